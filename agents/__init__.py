@@ -1,0 +1,1 @@
+"""The way of a ticket: ties the CRM, the model and governance together."""

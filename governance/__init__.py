@@ -1,0 +1,1 @@
+"""Decides and records. Knows nothing of HubSpot or the model."""

@@ -1,0 +1,67 @@
+"""The one error that leaves the HubSpot client."""
+
+from typing import Literal
+
+Code = Literal[
+    "not_found",
+    "refused",  # HubSpot validated the request and said no.
+    "unauthorized",
+    "forbidden",
+    "rate_limited",
+    "locked",
+    "moving",  # The account is moving to another data centre.
+    "server_error",
+    "unreachable",  # Provably never sent.
+    "timeout",
+    "dropped",
+    "bad_response",
+    "not_configured",
+    "out_of_scope",
+]
+
+MAX_DETAIL = 500
+
+_LASTING = frozenset(
+    {
+        "not_found",
+        "refused",
+        "unauthorized",
+        "forbidden",
+        "not_configured",
+        "out_of_scope",
+    }
+)
+
+
+class CrmError(Exception):
+    """A HubSpot call that did not succeed.
+
+    `detail` is HubSpot's own message. It can quote personal data, so it is kept out of the
+    error's text, which ends up in logs.
+    """
+
+    def __init__(
+        self,
+        code: Code,
+        *,
+        status: int | None = None,
+        retry_after: float | None = None,
+        may_have_landed: bool = False,
+        detail: str = "",
+    ) -> None:
+        super().__init__(code)
+        self.code = code
+        self.status = status
+        self.retry_after = retry_after
+        self.may_have_landed = may_have_landed
+        self.detail = detail[:MAX_DETAIL]
+
+    @property
+    def transient(self) -> bool:
+        """Whether trying later may work. A write that may have landed is still not to repeat."""
+        return self.code not in _LASTING
+
+    def __str__(self) -> str:
+        return f"HubSpot: {self.code}" + (
+            f" (HTTP {self.status})" if self.status else ""
+        )

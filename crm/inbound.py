@@ -1,0 +1,137 @@
+"""Finds the mail that HubSpot has logged."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from crm import client, objects
+from crm.errors import CrmError
+from crm.objects import Object, Page
+from crm.records import Record, Text
+
+PAGE_SIZE = 200
+BODY = ("hs_email_text", "hs_email_html")
+
+_CREATED = "hs_createdate"
+_PROPERTIES = (
+    _CREATED,
+    "hs_timestamp",
+    "hs_email_direction",
+    "hs_email_from_email",
+    "hs_email_to_email",
+    "hs_email_cc_email",
+    "hs_email_subject",
+    *BODY,
+    "hs_email_message_id",
+    "hs_email_thread_id",
+    "hs_email_status",
+)
+
+
+class LoggedMail(Record):
+    """`redacted` means the token lacks `sales-email-read` and the body is HubSpot's notice."""
+
+    id: str
+    created_at: datetime
+    sent_at: datetime
+    outgoing: bool = False
+    sender: Text = ""
+    to: tuple[Text, ...] = ()
+    cc: tuple[Text, ...] = ()
+    subject: Text = ""
+    text: Text = ""
+    html: Text = ""
+    message_id: Text = ""
+    thread_id: Text = ""
+    status: str = ""
+    redacted: bool = False
+
+
+def mails_since(moment: datetime) -> Iterator[LoggedMail]:
+    """Every mail logged at or after this moment, in either direction, in the order logged.
+
+    Each page is a new search from where the last ended. Offsets would stop at 10,000 results,
+    and would skip a mail whenever an earlier one is deleted meanwhile.
+    """
+    cursor = _milliseconds(moment)
+    while True:
+        page = _search(_CREATED, (_CREATED, "GTE", cursor))
+        mails = [_mail(record) for record in page.results]
+        if not (page.after and mails):
+            yield from mails
+            return
+        # The page may end halfway through the mails of one millisecond.
+        last = _milliseconds(mails[-1].created_at)
+        complete = [mail for mail in mails if _milliseconds(mail.created_at) < last]
+        yield from complete or _mails_at(last)
+        following = last if complete else last + 1
+        if following <= cursor:
+            raise CrmError("bad_response")
+        cursor = following
+
+
+def deal_ids_of(mail_ids: Iterable[str]) -> dict[str, list[str]]:
+    """The deals each mail is linked to. An unlinked mail has an empty list."""
+    ids = list(mail_ids)
+    found = objects.links("emails", ids, "deals", timeout=client.TIMEOUT)
+    return {mail_id: found.get(mail_id, []) for mail_id in ids}
+
+
+def is_redacted(mail: Object) -> bool:
+    # The notice's wording is not documented; it is short and names the scope.
+    return any(
+        len(body) < 500 and "redacted" in body and "sales-email-read" in body
+        for body in map(mail.text, BODY)
+    )
+
+
+def _mails_at(millisecond: int) -> Iterator[LoggedMail]:
+    last_id = 0
+    while True:
+        page = _search(
+            "hs_object_id",
+            (_CREATED, "EQ", millisecond),
+            ("hs_object_id", "GT", last_id),
+        )
+        yield from map(_mail, page.results)
+        if not (page.after and page.results):
+            return
+        if int(page.results[-1].id) <= last_id:
+            raise CrmError("bad_response")
+        last_id = int(page.results[-1].id)
+
+
+def _search(order: str, *conditions: tuple[str, str, int]) -> Page[Object]:
+    filters = [
+        {"propertyName": name, "operator": operator, "value": str(value)}
+        for name, operator, value in conditions
+    ]
+    body = {
+        "filterGroups": [{"filters": filters}],
+        "sorts": [{"propertyName": order, "direction": "ASCENDING"}],
+        "properties": _PROPERTIES,
+        "limit": PAGE_SIZE,
+    }
+    return objects.search("emails", body, timeout=client.TIMEOUT)
+
+
+def _milliseconds(moment: datetime) -> int:
+    return int(moment.timestamp()) * 1000 + moment.microsecond // 1000
+
+
+def _mail(record: Object) -> LoggedMail:
+    return LoggedMail(
+        id=record.id,
+        created_at=record.moment(_CREATED),
+        sent_at=record.moment("hs_timestamp"),
+        outgoing=record.text("hs_email_direction") == "EMAIL",
+        sender=record.text("hs_email_from_email").strip().lower(),
+        to=tuple(address.lower() for address in record.values("hs_email_to_email")),
+        cc=tuple(address.lower() for address in record.values("hs_email_cc_email")),
+        subject=record.text("hs_email_subject"),
+        text=record.text("hs_email_text"),
+        html=record.text("hs_email_html"),
+        message_id=record.text("hs_email_message_id"),
+        thread_id=record.text("hs_email_thread_id"),
+        status=record.text("hs_email_status"),
+        redacted=is_redacted(record),
+    )

@@ -1,0 +1,282 @@
+"""Reads contacts, deals and their activity. Nothing here can change HubSpot."""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from inscriptis import get_text
+
+from crm import client, objects
+from crm.objects import Object
+from crm.records import Activity, Contact, Deal, Kind, Revision
+
+# How many notes, mails and finished tasks, each, a deal's recent activity holds.
+RECENT = 10
+MAX_ADDRESS = 254
+MAX_SEARCH_TEXT = 200
+MAX_MATCHES = 20
+
+_CONTACT = (
+    "email",
+    "hs_additional_emails",
+    "firstname",
+    "lastname",
+    "company",
+    "phone",
+    "jobtitle",
+    "hs_email_optout",
+    "hs_merged_object_ids",
+)
+_DEAL = (
+    "dealname",
+    "pipeline",
+    "dealstage",
+    "amount",
+    "closedate",
+    "hubspot_owner_id",
+    "hs_merged_object_ids",
+)
+_ACTIVITY: dict[Kind, tuple[str, ...]] = {
+    "note": ("hs_timestamp", "hs_note_body"),
+    "task": (
+        "hs_timestamp",
+        "hs_task_subject",
+        "hs_task_body",
+        "hs_task_status",
+        "hs_task_priority",
+        "hs_task_type",
+        "hubspot_owner_id",
+    ),
+    "email": (
+        "hs_timestamp",
+        "hs_email_subject",
+        "hs_email_text",
+        "hs_email_html",
+        "hs_email_direction",
+    ),
+}
+
+_pool = ThreadPoolExecutor(max_workers=32, thread_name_prefix="hubspot")
+
+
+class Reader:
+    def __init__(self, timeout: float = client.TIMEOUT) -> None:
+        self.timeout = timeout
+
+    def contact(self, address: str) -> Contact | None:
+        """The contact with this primary or secondary address, even if search lags behind."""
+        address = address.strip().lower()
+        if (
+            "@" not in address
+            or len(address) > MAX_ADDRESS
+            or not address.isprintable()
+        ):
+            return None
+        return self._contact(address, idProperty="email")
+
+    def contact_by_id(self, contact_id: str) -> Contact | None:
+        return self._contact(contact_id) if objects.is_id(contact_id) else None
+
+    def deal(self, deal_id: str) -> Deal | None:
+        """The deal with its links. After a merge this is the survivor, under another id."""
+        record = self._deal(
+            deal_id,
+            properties=",".join(_DEAL),
+            associations="contacts,companies,notes,tasks,emails",
+        )
+        if record is None:
+            return None
+        return _deal(record).model_copy(
+            update={
+                "company_id": _company_id(record, primary="deal_to_company"),
+                "contact_ids": self._linked("deals", record, "contacts"),
+                "note_ids": self._linked("deals", record, "notes"),
+                "task_ids": self._linked("deals", record, "tasks"),
+                "email_ids": self._linked("deals", record, "emails"),
+            }
+        )
+
+    def deals(self, ids: Iterable[str]) -> list[Deal]:
+        """Those of the deals that exist, by ascending id and without their links."""
+        records = objects.read("deals", ids, _DEAL, timeout=self.timeout)
+        return sorted(map(_deal, records), key=lambda deal: int(deal.id))
+
+    def activity(self, deal: Deal) -> list[Activity]:
+        """Open tasks and recent notes, tasks and mail, newest first.
+
+        Looks at the last hundred of each kind. `activities` reads any number.
+        """
+        lists: dict[Kind, tuple[str, ...]] = {
+            "note": deal.note_ids,
+            "task": deal.task_ids,
+            "email": deal.email_ids,
+        }
+        wanted = [(kind, ids) for kind, ids in lists.items() if ids]
+        if not wanted:
+            return []
+        others = [_pool.submit(self._recent, *each) for each in wanted[1:]]
+        found = self._recent(*wanted[0])
+        for other in others:
+            found += other.result()
+        return _newest_first(found)
+
+    def activities(self, kind: Kind, ids: Iterable[str]) -> list[Activity]:
+        """Those of the activities that exist, newest first, with `edited` taken from history."""
+        fields = _ACTIVITY[kind]
+        records = objects.read(
+            f"{kind}s", ids, fields, history=fields, timeout=self.timeout
+        )
+        return _newest_first(_activity(kind, record) for record in records)
+
+    def history(self, deal_id: str, fields: Sequence[str]) -> list[Revision]:
+        """The values these fields have held, newest first. Empty if the deal is gone."""
+        record = self._deal(deal_id, propertiesWithHistory=",".join(fields))
+        histories = (record and record.properties_with_history) or {}
+        revisions = [
+            Revision(
+                field=field,
+                value=version.value or "",
+                at=version.timestamp,
+                source_type=version.source_type or "",
+                source_id=version.source_id or "",
+                user_id=version.updated_by_user_id or "",
+            )
+            for field in fields
+            for version in histories.get(field, ())
+        ]
+        return sorted(revisions, key=lambda revision: revision.at, reverse=True)
+
+    def find_deals(self, words: str) -> list[Deal]:
+        return [_deal(record) for record in self._find("deals", words, _DEAL)]
+
+    def find_customers(self, words: str) -> list[tuple[str, str]]:
+        """Matching companies and then contacts, each as (customer, name)."""
+        found = [
+            (f"company-{record.id}", record.text("name") or record.text("domain"))
+            for record in self._find("companies", words, ("name", "domain"))
+        ]
+        for contact in map(_contact, self._find("contacts", words, _CONTACT)):
+            # Two people can share a name.
+            known_by = [part for part in (contact.name, contact.email) if part]
+            found.append((contact.customer, ", ".join(dict.fromkeys(known_by))))
+        return found
+
+    def _contact(self, key: str, **query: str) -> Contact | None:
+        query |= {"properties": ",".join(_CONTACT), "associations": "companies,deals"}
+        record = objects.get("contacts", key, query, timeout=self.timeout)
+        if record is None:
+            return None
+        return _contact(record).model_copy(
+            update={
+                "company_id": _company_id(record, primary="contact_to_company"),
+                "deal_ids": self._linked("contacts", record, "deals"),
+            }
+        )
+
+    def _deal(self, deal_id: str, **query: str) -> Object | None:
+        if not objects.is_id(deal_id):
+            return None
+        return objects.get("deals", deal_id, query, timeout=self.timeout)
+
+    def _linked(self, plural: str, record: Object, to: str) -> tuple[str, ...]:
+        page = (record.associations or {}).get(to)
+        if page is None:
+            return ()
+        ids = {link.id for link in page.results}
+        if page.after:
+            ids.update(
+                *objects.links(plural, [record.id], to, timeout=self.timeout).values()
+            )
+        return tuple(sorted(ids, key=int))
+
+    def _recent(self, kind: Kind, ids: Sequence[str]) -> list[Activity]:
+        # Links carry no dates, but ids grow with time.
+        latest = sorted(ids, key=int)[-objects.BATCH_SIZE :]
+        records = objects.read(
+            f"{kind}s", latest, _ACTIVITY[kind], timeout=self.timeout
+        )
+        records.sort(key=lambda record: (record.moment("hs_timestamp"), int(record.id)))
+        pending = [record for record in records if _is_open(kind, record)]
+        past = [record for record in records if not _is_open(kind, record)]
+        return [_activity(kind, record) for record in pending + past[-RECENT:]]
+
+    def _find(self, plural: str, words: str, properties: Sequence[str]) -> list[Object]:
+        query = " ".join(words.split())[:MAX_SEARCH_TEXT]
+        if not query:
+            return []
+        body = {"query": query, "properties": properties, "limit": MAX_MATCHES}
+        return objects.search(plural, body, timeout=self.timeout).results
+
+
+def _contact(record: Object) -> Contact:
+    addresses = (*record.values("email"), *record.values("hs_additional_emails"))
+    return Contact(
+        id=record.id,
+        email=record.text("email").strip().lower(),
+        emails=tuple(dict.fromkeys(address.lower() for address in addresses)),
+        first_name=record.text("firstname"),
+        last_name=record.text("lastname"),
+        company_name=record.text("company"),
+        phone=record.text("phone"),
+        job_title=record.text("jobtitle"),
+        opted_out=record.text("hs_email_optout").lower() == "true",
+        merged_ids=record.values("hs_merged_object_ids"),
+    )
+
+
+def _deal(record: Object) -> Deal:
+    return Deal(
+        id=record.id,
+        name=record.text("dealname"),
+        pipeline_id=record.text("pipeline"),
+        stage_id=record.text("dealstage"),
+        amount=record.text("amount"),
+        close_date=record.text("closedate"),
+        owner_id=record.text("hubspot_owner_id"),
+        merged_ids=record.values("hs_merged_object_ids"),
+    )
+
+
+def _company_id(record: Object, *, primary: str) -> str:
+    """The primary company, else the oldest, so that a halt on it keeps applying."""
+    page = (record.associations or {}).get("companies")
+    if not (page and page.results):
+        return ""
+    return min(page.results, key=lambda link: (link.type != primary, int(link.id))).id
+
+
+def _activity(kind: Kind, record: Object) -> Activity:
+    markup = record.text("hs_email_html" if kind == "email" else f"hs_{kind}_body")
+    return Activity(
+        kind=kind,
+        id=record.id,
+        at=record.moment("hs_timestamp"),
+        subject=record.text(f"hs_{kind}_subject"),
+        text=(record.text("hs_email_text") or get_text(markup)).strip(),
+        is_open=_is_open(kind, record),
+        outgoing=record.text("hs_email_direction") == "EMAIL",
+        edited=_edited(record),
+    )
+
+
+def _is_open(kind: Kind, record: Object) -> bool:
+    return kind == "task" and record.text("hs_task_status") != "COMPLETED"
+
+
+def _edited(record: Object) -> bool:
+    # HubSpot's own bookkeeping can move `updatedAt`, so history is the better witness.
+    if not record.properties_with_history:
+        return record.updated_at > record.created_at
+    return any(
+        len(versions) > 1
+        or any(
+            v.source_type != "INTEGRATION" and v.timestamp > record.created_at
+            for v in versions
+        )
+        for versions in record.properties_with_history.values()
+    )
+
+
+def _newest_first(activities: Iterable[Activity]) -> list[Activity]:
+    return sorted(
+        activities, key=lambda activity: (activity.at, int(activity.id)), reverse=True
+    )

@@ -1,0 +1,83 @@
+"""What the rest of Inkader knows of HubSpot's records: plain values that survive JSON."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+Kind = Literal["note", "task", "email"]
+
+
+def storable(text: str) -> str:
+    """Text without the NULs and lone surrogates that PostgreSQL refuses."""
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
+Text = Annotated[str, AfterValidator(storable)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
+
+
+class Contact(Record):
+    id: str
+    email: Text = ""
+    emails: tuple[Text, ...] = ()
+    first_name: Text = ""
+    last_name: Text = ""
+    company_name: Text = ""
+    phone: Text = ""
+    job_title: Text = ""
+    opted_out: bool = False
+    company_id: str = ""
+    deal_ids: tuple[str, ...] = ()
+    merged_ids: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return f"{self.first_name} {self.last_name}".strip() or self.email
+
+    @property
+    def customer(self) -> str:
+        return f"company-{self.company_id}" if self.company_id else f"contact-{self.id}"
+
+
+class Deal(Record):
+    id: str
+    name: Text = ""
+    pipeline_id: str = ""
+    stage_id: str = ""
+    amount: str = ""
+    close_date: str = ""
+    owner_id: str = ""
+    merged_ids: tuple[str, ...] = ()
+    contact_ids: tuple[str, ...] = ()
+    company_id: str = ""
+    note_ids: tuple[str, ...] = ()
+    task_ids: tuple[str, ...] = ()
+    email_ids: tuple[str, ...] = ()
+
+
+class Activity(Record):
+    """A note, task or logged mail. A task's `at` is its due date."""
+
+    kind: Kind
+    id: str
+    at: datetime
+    subject: Text = ""
+    text: Text = ""
+    is_open: bool = False
+    outgoing: bool = False
+    edited: bool = False
+
+
+class Revision(Record):
+    """One value that a deal's field has held, and who gave it."""
+
+    field: str
+    value: Text = ""
+    at: datetime
+    source_type: str = ""
+    source_id: str = ""
+    user_id: str = ""

@@ -1,0 +1,107 @@
+"""The only code that changes HubSpot."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from crm import client
+from crm.errors import CrmError
+from crm.objects import Object, is_id
+from crm.records import Kind, Record
+
+DEALS_SCOPE = "crm.objects.deals.write"
+# In HubSpot this scope also deletes and merges contacts. Here it reaches activities only.
+ACTIVITY_SCOPE = "crm.objects.contacts.write"
+
+# HubSpot's association types from each kind to a deal, a contact and a company.
+_LINK_TYPES = {
+    "note": (214, 202, 190),
+    "task": (216, 204, 192),
+    "email": (210, 198, 186),
+}
+
+
+class Written(Record):
+    id: str
+    at: datetime
+    response: dict[str, Any]
+
+
+class Writer:
+    """Permission for exactly one write within one scope.
+
+    Making a writer waits for the rate limit, so the caller can check for a halt after the
+    wait and directly before the call.
+    """
+
+    def __init__(self, scope: str, timeout: float = client.TIMEOUT) -> None:
+        if scope not in (DEALS_SCOPE, ACTIVITY_SCOPE):
+            raise CrmError("out_of_scope")
+        client.wait_for_turn()
+        self._scope: str | None = scope
+        self._timeout = timeout
+
+    def create(
+        self,
+        kind: Kind,
+        properties: Mapping[str, str],
+        *,
+        deal_id: str,
+        contact_id: str,
+        company_id: str = "",
+    ) -> Written:
+        """Create an activity with its links, in one request. Bodies are HTML: escape them."""
+        self._spend(
+            ACTIVITY_SCOPE, deal_id, *filter(None, (contact_id, company_id)), kind=kind
+        )
+        associations = [
+            {
+                "to": {"id": target},
+                "types": [
+                    {
+                        "associationCategory": "HUBSPOT_DEFINED",
+                        "associationTypeId": type_id,
+                    }
+                ],
+            }
+            for target, type_id in zip(
+                (deal_id, contact_id, company_id), _LINK_TYPES[kind], strict=True
+            )
+            if target
+        ]
+        body = {"properties": dict(properties), "associations": associations}
+        return _written(self._send("POST", f"{kind}s", body))
+
+    def update_deal(self, deal_id: str, properties: Mapping[str, str]) -> Written:
+        self._spend(DEALS_SCOPE, deal_id)
+        return _written(
+            self._send("PATCH", f"deals/{deal_id}", {"properties": dict(properties)})
+        )
+
+    def archive(self, kind: Kind, activity_id: str) -> Written:
+        self._spend(ACTIVITY_SCOPE, activity_id, kind=kind)
+        self._send("DELETE", f"{kind}s/{activity_id}")
+        return Written(id=activity_id, at=datetime.now(UTC), response={})
+
+    def _spend(self, scope: str, *ids: str, kind: Kind | None = None) -> None:
+        granted, self._scope = self._scope, None
+        if granted != scope or (scope == ACTIVITY_SCOPE and kind not in _LINK_TYPES):
+            raise CrmError("out_of_scope")
+        if not all(map(is_id, ids)):
+            raise CrmError("not_found")
+
+    def _send(
+        self, method: str, path: str, body: Mapping[str, Any] | None = None
+    ) -> Any:
+        return client.send(
+            method,
+            f"{client.OBJECTS}/{path}",
+            body=body,
+            timeout=self._timeout,
+            write=True,
+        )
+
+
+def _written(response: Any) -> Written:
+    record = client.validated(Object, response, write=True)
+    return Written(id=record.id, at=record.updated_at, response=response)

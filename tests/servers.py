@@ -1,0 +1,59 @@
+"""Gives each pytest process a clean environment, a data folder, PostgreSQL and Redis.
+
+pyproject.toml loads this with -p, so it runs before Django reads its settings.
+"""
+
+import atexit
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from governance.site import embedded
+from governance.site.datadir import DataFolder
+
+
+def isolate():
+    # First, because the one download may need the proxy.
+    programs = Path(embedded.program("postgres")).parents[2]
+    for name in list(os.environ):
+        if name.startswith(("INKADER_", "ANTHROPIC_", "PG")) or name.lower().endswith("_proxy"):
+            del os.environ[name]
+    os.environ["INKADER_SERVERS_DIR"] = str(programs)
+    path = Path(tempfile.mkdtemp(prefix="inkader-test-")).resolve()
+    atexit.register(shutil.rmtree, path, ignore_errors=True)
+    os.environ["INKADER_DATA_DIR"] = str(path)
+    os.environ["INKADER_ENV_FILE"] = os.devnull
+    return DataFolder(path)
+
+
+class Servers:
+    """`postgres` and `redis` each have `url`, `start()`, `stop()`, `kill()` and `restart()`."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.postgres = embedded.Postgres(folder, durable=False)
+        self.redis = embedded.Valkey(folder, durable=False)
+
+    @property
+    def env(self):
+        """The environment in which an `inkader` process shares the tests' database and Redis."""
+        url = self.postgres.url.replace("@/inkader?", "@/test_inkader?")
+        return os.environ | {"INKADER_DATABASE_URL": url}
+
+
+FOLDER = isolate()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def servers():
+    servers = Servers(FOLDER)
+    try:
+        servers.redis.start()
+        servers.postgres.start()
+        yield servers
+    finally:
+        servers.redis.stop()
+        servers.postgres.stop()

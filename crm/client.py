@@ -165,7 +165,7 @@ class _Reason(BaseModel):
 
 
 class _Problem(_Reason):
-    policyName: str | None = None  # noqa: N815
+    policyName: str | None = None
     errors: list[_Reason] | None = None
 
     @property

@@ -7,6 +7,8 @@ from importlib.util import find_spec
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
+from django.db import OperationalError
+from redis import RedisError
 
 from governance.site import logs
 from governance.site.errors import StartupError
@@ -24,6 +26,15 @@ def main() -> None:
         execute_from_command_line()
     except (StartupError, ImproperlyConfigured) as error:
         sys.exit(f"inkader: {error}")
+    except OperationalError as error:
+        sys.exit(unavailable("PostgreSQL", "INKADER_DATABASE_URL", error))
+    except RedisError as error:
+        sys.exit(unavailable("Redis", "INKADER_REDIS_URL", error))
+
+
+def unavailable(server: str, setting: str, error: Exception) -> str:
+    cause = str(error).partition("\n")[0].rstrip(".")
+    return f"inkader: Cannot use {server} ({cause}). Is Inkader running, and is {setting} right?"
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 import ipaddress
 import os
+import re
+from io import StringIO
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,6 +13,8 @@ import environ
 from governance.site.errors import StartupError
 
 PREFIX = "INKADER_"
+# django-environ would skip a line with spaces around its "=", and print it, secret and all.
+ASSIGNMENT = re.compile(rf"^[ \t]*(?:export +)?({PREFIX}\w+)[ \t]*=(.*)", re.MULTILINE | re.ASCII)
 
 
 class Environment:
@@ -19,15 +23,16 @@ class Environment:
         if os.environ.get("INKADER_ENV_FILE") and not os.path.exists(self.file):
             raise StartupError(f"INKADER_ENV_FILE names {self.file}, which does not exist.")
 
-        # A private copy keeps the file's other lines, such as a proxy, out of os.environ.
+        # A private copy keeps the file's secrets out of os.environ.
         class Copy(environ.Env):
             ENVIRON = dict(os.environ)
 
         if os.path.isfile(self.file):
             try:
-                Copy.read_env(self.file.open(encoding="utf-8-sig"))
+                lines = ASSIGNMENT.findall(self.file.read_text(encoding="utf-8-sig"))
             except (OSError, UnicodeError):
                 raise StartupError(f"Make {self.file} a readable UTF-8 text file.") from None
+            Copy.read_env(StringIO("".join(f"{name}={value.strip()}\n" for name, value in lines)))
         self.values: dict[str, str] = {
             name.removeprefix(PREFIX): value.strip()
             for name, value in Copy.ENVIRON.items()
@@ -61,13 +66,13 @@ class Environment:
             raise StartupError(f"Set {PREFIX}{name} to a full address that starts with {starts}.")
         return value
 
-    def origin(self, name: str, default: str) -> str:
-        parts = urlsplit(self.url(name, default))
+    def origin(self, name: str) -> str:
+        parts = urlsplit(self.url(name))
         if parts.path.strip("/") or parts.query or parts.fragment or parts.username:
             raise StartupError(
                 f"Set {PREFIX}{name} to an address with no path, like https://inkader.example.com."
             )
-        return f"{parts.scheme}://{parts.netloc.lower()}"
+        return f"{parts.scheme}://{parts.netloc.lower()}" if parts.netloc else ""
 
     def ip_address(self, name: str, default: str) -> str:
         try:

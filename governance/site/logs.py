@@ -30,11 +30,22 @@ class JsonFormatter(logging.Formatter):
             "run": run_id.get(),
             "status": getattr(record, "status_code", None),
         }
-        if path := getattr(getattr(record, "request", None), "path", None):
+        if path := _path(record):
             line["path"] = _redact(path)
         if record.exc_info and record.exc_info[1]:
             line["exceptions"] = _exceptions(record.exc_info[1])
         return json.dumps({k: v for k, v in line.items() if v is not None}, default=str)
+
+
+class NoHealthProbes(logging.Filter):
+    """A failing /healthz has told its caller, who asks again every few moments."""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        return bool(record.exc_info) or _path(record) != "/healthz"
+
+
+def _path(record: logging.LogRecord) -> str:
+    return getattr(getattr(record, "request", None), "path", "")
 
 
 def _message(record: logging.LogRecord) -> str:

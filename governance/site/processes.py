@@ -38,7 +38,7 @@ class Child:
         self.argv = argv
         self.ready = ready
         self.options = options
-        self.process: subprocess.Popen[bytes] | None = None
+        self.process: subprocess.Popen[Any] | None = None
 
     @property
     def alive(self) -> bool:
@@ -90,7 +90,7 @@ class Child:
         self.start()
 
 
-def spawn(argv: Sequence[str], orphan_signal: int, **options: Any) -> subprocess.Popen[bytes]:
+def spawn(argv: Sequence[str], orphan_signal: int, **options: Any) -> subprocess.Popen[Any]:
     if sys.platform == "linux":
         options["preexec_fn"] = partial(ctypes.CDLL(None).prctl, PR_SET_PDEATHSIG, orphan_signal)
     # In a session of its own a child misses the terminal's Ctrl-C, and is stopped in its turn.

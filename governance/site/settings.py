@@ -51,7 +51,8 @@ if len(SECRET_KEY) < 50:
 DATA_DIR = _folder.path
 ENV_FILE = env.file
 BIND_ADDRESS = env.ip_address("BIND_ADDRESS", "127.0.0.1")
-PUBLIC_URL = env.origin("PUBLIC_URL", _install.get("url", "http://127.0.0.1:8000"))
+GIVEN_PUBLIC_URL = env.origin("PUBLIC_URL")
+PUBLIC_URL: str = GIVEN_PUBLIC_URL or _install.get("url", "http://127.0.0.1:8000")
 VAULT_KEYS = env.items("VAULT_KEYS")
 ANTHROPIC_API_KEY = env.text("ANTHROPIC_API_KEY")
 ANTHROPIC_BASE_URL = env.url("ANTHROPIC_BASE_URL", "https://api.anthropic.com").rstrip("/")
@@ -205,7 +206,10 @@ LOGGING: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"json": {"()": "governance.site.logs.JsonFormatter"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "filters": {"no_probes": {"()": "governance.site.logs.NoHealthProbes"}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "json", "filters": ["no_probes"]}
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         **{package: {"level": "INFO"} for package in ("agents", "crm", "governance")},
@@ -213,7 +217,10 @@ LOGGING: dict[str, Any] = {
         "django": {"handlers": [], "level": "WARNING"},
         # Its warnings hold user names and IP addresses.
         "axes": {"level": "ERROR"},
-        # RQ adds plain-text handlers to a logger that has none.
-        "rq": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},
+        # Left alone, these add plain-text handlers, and the access log shows whole addresses.
+        **{
+            name: {"handlers": ["stderr"], "level": "WARNING", "propagate": False}
+            for name in ("rq", "gunicorn.error", "gunicorn.access")
+        },
     },
 }

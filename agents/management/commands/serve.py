@@ -1,0 +1,53 @@
+from argparse import SUPPRESS
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandParser
+
+from governance.site import launch
+from governance.site.datadir import DataFolder
+from governance.site.errors import StartupError
+from governance.site.supervisor import supervising
+
+
+class Command(BaseCommand):
+    help = "Run Inkader: the web server, the worker, the scheduler and any embedded servers."
+    requires_system_checks = ()
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--port", type=launch.port_number, default=8000, help="default: 8000")
+        parser.add_argument("--prepare", action="store_true", help=SUPPRESS)
+
+    def handle(self, *, port: int, prepare: bool, **options: Any) -> None:
+        if prepare:
+            self.prepare()
+        else:
+            self.serve(port)
+
+    def serve(self, port: int) -> None:
+        folder = DataFolder(settings.DATA_DIR)
+        if folder.is_demo:
+            raise StartupError(f"{folder.path} holds a demo. Set another INKADER_DATA_DIR.")
+        with folder.locked(), launch.listen(port) as listener, supervising() as supervisor:
+            url = launch.local_url(listener)
+            folder.record_install(kind="real", url=url)
+            supervisor.start(*launch.embedded_servers(folder))
+            supervisor.run_once(launch.command("serve", "--prepare"))
+            launch.start_application(supervisor, listener)
+            self.stdout.write(
+                f"Inkader is running at {settings.GIVEN_PUBLIC_URL or url}/admin/\n"
+                f"Its data is in {folder.path}. Stop it with Ctrl-C."
+            )
+            self.stdout.flush()
+            supervisor.watch()
+
+    def prepare(self) -> None:
+        """Runs in a child, whose settings know the address that was just recorded."""
+        from agents.install import create_first_operator
+
+        launch.migrate()
+        if login := create_first_operator():
+            self.stdout.write(
+                "Your first login, shown only this once:\n"
+                f"  Username  {login[0]}\n  Password  {login[1]}"
+            )

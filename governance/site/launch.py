@@ -1,0 +1,125 @@
+"""The parts of a running install, shared by `serve` and `demo`."""
+
+import argparse
+import errno
+import os
+import socket
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from http.client import HTTPConnection, HTTPException
+from typing import Any
+
+from django.conf import settings
+from django.core.management import call_command
+from redis import Redis
+
+from governance.site import embedded
+from governance.site.datadir import DataFolder, FolderInUse
+from governance.site.errors import StartupError
+from governance.site.processes import Child
+from governance.site.supervisor import Supervisor
+
+HEALTHY_WITHIN_SECONDS = 30
+
+
+def port_number(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError("give a number from 1 to 65535, or 0 for any free port")
+    return int(text)
+
+
+def embedded_servers(folder: DataFolder) -> list[Child]:
+    """The servers for which no outside address is set."""
+    servers: list[Child] = []
+    if folder.database_url == settings.DATABASE_URL:
+        servers.append(embedded.Postgres(folder))
+    if folder.redis_url == settings.REDIS_URL:
+        servers.append(embedded.Valkey(folder))
+    return servers
+
+
+@contextmanager
+def servers_up(*, alone: bool = False) -> Iterator[None]:
+    """Have PostgreSQL and Redis up for a command, whether or not Inkader is running.
+
+    With `alone`, refuse while Inkader is running from this data folder.
+    """
+    folder = DataFolder(settings.DATA_DIR)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(folder.locked())
+        except FolderInUse:
+            if alone:
+                raise
+        else:
+            supervisor = Supervisor()
+            stack.callback(supervisor.stop)
+            supervisor.start(*embedded_servers(folder))
+        yield
+
+
+def listen(port: int) -> socket.socket:
+    """Take the port first and keep it, so that requests wait while the web server restarts."""
+    address = settings.BIND_ADDRESS
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    try:
+        return socket.create_server((address, port), family=family, backlog=2048)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise StartupError(f"Port {port} is in use. Choose another with --port.") from None
+        raise StartupError(
+            f"Cannot listen on {address} port {port}: {os.strerror(error.errno or 0)}. "
+            "Change --port or INKADER_BIND_ADDRESS."
+        ) from None
+
+
+def local_url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # noqa: S104
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def python_child(name: str, *arguments: str, **options: Any) -> Child:
+    env = os.environ | {
+        "INKADER_DATA_DIR": str(settings.DATA_DIR),
+        "INKADER_ENV_FILE": str(settings.ENV_FILE if settings.ENV_FILE.exists() else os.devnull),
+    }
+    # `-m` looks in the working directory first, where another project's manage.py may lie.
+    return Child(
+        name, [sys.executable, "-m", *arguments], cwd=settings.BASE_DIR, env=env, **options
+    )
+
+
+def command(name: str, *arguments: str, ready: Callable[[], bool] = lambda: True) -> Child:
+    return python_child(name, "manage", name, *arguments, ready=ready)
+
+
+def migrate() -> None:
+    with Redis.from_url(settings.REDIS_URL, socket_connect_timeout=2, socket_timeout=2) as client:
+        client.ping()
+    call_command("migrate", interactive=False, verbosity=0)
+
+
+def start_application(supervisor: Supervisor, listener: socket.socket) -> None:
+    descriptor = listener.fileno()
+    status = partial(_health, local_url(listener))
+    web = python_child(
+        "web",
+        *("gunicorn", "--config=python:governance.site.webserver", f"--bind=fd://{descriptor}"),
+        pass_fds=[descriptor],
+        ready=lambda: status() is not None,
+    )
+    supervisor.start(web, command("worker"), command("scheduler"))
+    if not supervisor.wait_for(lambda: status() == 200, HEALTHY_WITHIN_SECONDS):
+        print("Inkader started, but /healthz reports a problem.", file=sys.stderr)
+
+
+def _health(url: str) -> int | None:
+    try:
+        with closing(HTTPConnection(url.removeprefix("http://"), timeout=2)) as connection:
+            connection.request("GET", "/healthz", headers={"Host": "localhost"})
+            return connection.getresponse().status
+    except (OSError, HTTPException):
+        return None

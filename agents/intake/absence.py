@@ -53,7 +53,8 @@ _DAY = re.compile(
     rf"|(?P<day>\d\d?){_NTH}[ -]?(?:of )?(?P<month>{_MONTH})\b(?:\.?,?[ -](?P<year>20\d\d))?"
     rf"|(?P<month_first>{_MONTH})\.? (?P<then_day>\d\d?){_NTH}(?:,? (?P<then_year>20\d\d))?"
     r"|(?P<one>\d\d?)(?P<mark>[-/.])(?P<two>\d\d?)"
-    r"(?:(?P=mark)(?P<three>(?:20)?\d\d)|(?<=\.\d\d)(?=\.)|(?<!\.\d\d)(?! ?(?:uur|uhr|[ap]m)))"
+    r"(?:(?P=mark)(?P<three>(?:20)?\d\d)|(?<=\.\d\d)(?=\.)|(?<!\.\d\d)"
+    rf"(?! ?(?:uur|uhr|[ap]m|{_MONTH})\b))"
     rf")|{_WEEKDAY}|(?<!guten )(?<!goede )(?P<ahead>{'|'.join(_DAYS_AHEAD)})(?:ochtend|middag)?)\b"
 )
 _BACK_BEFORE = re.compile(
@@ -64,7 +65,8 @@ _UNTIL = re.compile(
     r"(?:\b(?:until|till?|through|thru|to|tot|t/m|tm|bis|au|and|en)|[-\u2013])"
     r"(?: (?:and including|en met|einschließlich|einschl\.|zum|the|next|aanstaande))* ?$"
 )
-_RANGE_ONLY = re.compile(r"\b(?:and|en) $")
+# "Monday to Friday" gives opening hours.
+_WEEKDAY_RANGE = re.compile(rf"\b(?:(?:and|en) $|(?:{'|'.join(_WEEKDAYS)})[^.,]{{0,13}}$)")
 _VAGUE = re.compile(r"^ (?:next week|week|volgende week|nächste|prochain)|(?:next|volgende) week")
 
 
@@ -89,7 +91,8 @@ def return_date(text: str, *, sent_on: date) -> date | None:
     until = [
         found
         for found in days
-        if _UNTIL.search(found.before) and not (found.relative and _RANGE_ONLY.search(found.before))
+        if _UNTIL.search(found.before)
+        and not (found.relative and _WEEKDAY_RANGE.search(found.before))
     ]
     dated = [[found for found in group if not found.relative] for group in (back, until)]
     candidates = {found.day for found in dated[0] or dated[1] or back or until}

@@ -11,6 +11,7 @@ from email.header import decode_header
 from email.message import Message
 from email.policy import Compat32
 from email.utils import parsedate_to_datetime
+from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -22,6 +23,7 @@ MAX_PARTS = 500
 MAX_DEPTH = 20
 # The standard library reads headers in quadratic time, so only this much of each is looked at.
 MAX_HEADER = 8000
+MAX_PARAMETERS = 32
 MAX_SUBJECT = 998
 
 # Mail programs write these labels and mean the larger character set.
@@ -123,7 +125,10 @@ class _Policy(Compat32):
     """Headers as bounded single lines. The default policy is slower and raises on bad ones."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
-        return _line(value[:MAX_HEADER].encode(errors="surrogateescape").decode(errors="replace"))
+        value = value[:MAX_HEADER]
+        if name.lower().startswith("content-"):
+            value = ";".join(value.split(";")[:MAX_PARAMETERS])
+        return _line(value.encode(errors="surrogateescape").decode(errors="replace"))
 
 
 _POLICY = _Policy()
@@ -147,6 +152,17 @@ class _Part(Message):
             message = _("The mail has too many parts: more than %(limit)d.")
             raise Invalid(message % {"limit": MAX_PARTS}, field="body")
         super().attach(payload)
+
+    def get_param(self, param: str, failobj: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """Decodes RFC 2231 values here, since the standard library raises on malformed ones."""
+        try:
+            value = super().get_param(param, failobj, *args, **kwargs)
+        except (TypeError, ValueError):
+            return failobj
+        if isinstance(value, tuple):
+            charset, _language, text = value
+            return _decode(text.encode("raw-unicode-escape"), charset)
+        return value
 
 
 def _check_size(size: int) -> None:
@@ -234,11 +250,7 @@ def _children(part: Message) -> list[Message]:
 
 
 def _filename(part: Message) -> str:
-    name = part.get_param("filename", header="Content-Disposition") or part.get_param("name") or ""
-    if isinstance(name, tuple):
-        charset, _language, encoded = name
-        return _line(_decode(encoded.encode("raw-unicode-escape"), charset))[:255]
-    return _words(_line(name))[:255]
+    return _words(_line(part.get_filename() or ""))[:255]
 
 
 def _is_attachment(part: Message) -> bool:
@@ -268,10 +280,7 @@ def _texts(part: Message, *, with_enclosed: bool) -> list[str]:
     if not readable or _is_attachment(part):
         return []
     data = part.get_payload(decode=True)
-    charset = part.get_param("charset")
-    if isinstance(charset, tuple):
-        charset = charset[2]
-    text = _lines(_decode(data, charset)) if isinstance(data, bytes) else ""
+    text = _lines(_decode(data, part.get_content_charset())) if isinstance(data, bytes) else ""
     if content_type == "text/html" or markup.is_html(text):
         text = _from_html(text)
     return [text] if text else []

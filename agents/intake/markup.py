@@ -19,7 +19,7 @@ _HIDDEN_STYLE = re.compile(r"display\s{0,9}:\s{0,9}none", re.IGNORECASE)
 _QUOTE_CLASS = re.compile(r"quote|cite", re.IGNORECASE)
 _UNSEEN = frozenset({"style", "script", "title", "template"})
 _PARAGRAPHS = frozenset({"p", "h1", "h2", "h3", "h4", "h5", "h6"})
-_BLOCKS = _PARAGRAPHS | {"div", "blockquote", "pre", "table", "tr", "li", "dt", "dd", "hr"}
+_BLOCKS = _PARAGRAPHS | {"div", "blockquote", "pre", "table", "tr", "li", "dt", "dd", "hr", "body"}
 
 
 def is_html(body: str) -> bool:

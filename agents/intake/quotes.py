@@ -12,6 +12,8 @@ FORWARD_RULE = "---------- Forwarded message ----------"
 
 # Longer lines are prose: no mail program writes a quote header like that.
 _LONGEST_HEADER = 300
+# This much new text is for a person to read anyway, so the search for history stops.
+_MOST_NEW_LINES = 2000
 
 _FORWARD_SUBJECT = re.compile(r"(?:\[[^\]]{0,30}\] ?)?(?:fwd?|doorst|wg|tr|rv) ?:", re.IGNORECASE)
 _FORWARD_MARK = re.compile(
@@ -66,6 +68,9 @@ def new_text(body: str, *, subject: str = "") -> str:
     kept: list[str] = []
     attributed = in_quote = False
     for index, line in enumerate(lines):
+        if len(kept) > _MOST_NEW_LINES:
+            kept += lines[index:]
+            break
         stripped = line.strip()
         if not stripped:
             if kept and kept[-1]:

@@ -39,7 +39,7 @@ _SIGNS = {
     r"|graag een offerte",
     "meeting_request": r"meet\b|meeting|(?:a|video|phone|quick|short) call|call me|demo\b|visit"
     r"|afspraak|afspreken|bellen|bel me|langskomen|overleg|kennismak",
-    "question": r".\?|could you|can you|wondering|kunt u|kun je|kunnen jullie|vraag",
+    "question": r"\?|could you|can you|wondering|kunt u|kun je|kunnen jullie|vraag",
     "thanks": r"thank|cheers|bedankt|dank",
 }
 _PATTERNS = {name: re.compile(rf"\b(?:{signs})", re.IGNORECASE) for name, signs in _SIGNS.items()}
@@ -104,9 +104,9 @@ def _revision(messages: list[Json]) -> Reply | None:
     errors = [block for block in blocks(messages[-1]["content"]) if block.get("is_error")]
     if not errors:
         return None
-    calls = {block.get("id"): block for block in blocks(messages[-2]["content"])}
+    calls = {block["id"]: block for block in blocks(messages[-2]["content"]) if "id" in block}
     try:
-        submitted = calls[errors[0]["tool_use_id"]]["input"]
+        submitted: Json = calls[errors[0]["tool_use_id"]]["input"]
         refusals = json.loads(blocks(errors[0]["content"])[0]["text"])["refused"]
         numbers = {refusal["step"] for refusal in refusals}
         tools = {refusal.get("tool") for refusal in refusals if refusal["step"] is None}
@@ -184,7 +184,8 @@ def _move_forward(ticket: _Ticket) -> list[Json]:
 
 def _move_to_lost(ticket: _Ticket) -> list[Json]:
     for stage in ticket.facts.get("stages", []):
-        if stage.get("closed") and re.search("lost|verloren", str(stage), re.IGNORECASE):
+        name = f"{stage['id']} {stage.get('label')}".lower()
+        if stage.get("closed") and re.search("lost|verloren|niet gegund", name):
             return _move(ticket, stage, "The customer has said no.")
     return []
 

@@ -21,6 +21,7 @@ _NUMBER = re.compile(
     r")|\(?\+?\d++(?:[ \xa0()./-]{1,3}+(?!\d\d?:\d\d|\d\d?-\d\d?-20\d\d\b)\d++)*+)"
 )
 _GROUP = re.compile(r"\+?\d+")
+_PHONE_START = re.compile(r"(?:\+|00 ?|0)[1-9]")
 _BSN = re.compile(r"\d{9}|\d{4}[. ]\d\d[. ]\d{3}|\d{3}[ -]\d{3}[ -]\d{3}")
 _CARD = re.compile(r"[2-6]\d{12,18}|[2-6]\d{3}(?:[ \xa0-]\d{4,6}){2,3}(?:[ -]\d{3})?")
 _AMOUNT_ENDING = re.compile(r",\d\d\b|,-| ?(?:€|euro?\b|kg\b)", re.IGNORECASE)
@@ -78,7 +79,8 @@ def _mask_numbers(found: re.Match[str]) -> str:
             continue
         for _start, end in reversed(groups[index : index + _MOST_GROUPS]):
             if 9 <= end - start <= 25 and (label := _label(run[start:end])):
-                opened = start > 0 and run[start - 1] == "(" and ")" in run[start:end]
+                # The bracket in "(010) 123 45 67" belongs to the number.
+                opened = run[start:end].count(")") > run[start:end].count("(") and start > 0
                 pieces += [run[done : start - opened], label]
                 done = end
                 break
@@ -86,7 +88,7 @@ def _mask_numbers(found: re.Match[str]) -> str:
 
 
 def _label(number: str) -> str:
-    if number[0] in "+0" and _is_phone(number):
+    if _PHONE_START.match(number) and _is_phone(number):
         return "[phone]"
     if _BSN.fullmatch(number):
         from stdnum.nl import bsn

@@ -36,7 +36,8 @@ _CHARSETS = {
     # Python knows these as encodings, but they are no character sets and some are very slow.
     **dict.fromkeys(("punycode", "idna", "unicode-escape", "raw-unicode-escape"), "utf-8"),
 }
-_UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff\ud800-\udfff]")
+# What PostgreSQL cannot store, and invisible marks that would hide a word or reorder a name.
+_UNWANTED = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\xad\u200b\u202a-\u202e\ufeff\ud800-\udfff]")
 _QUOTED_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.){0,300}"|\([^()]*\)')
 _BRACKETED = re.compile(r"<([^<>]*)>")
 _MESSAGE_ID = re.compile(r"<[^<>\s]+>")
@@ -172,11 +173,12 @@ def _check_size(size: int) -> None:
 
 
 def _line(text: str) -> str:
-    return " ".join(_UNSTORABLE.sub("", text).split())
+    return " ".join(_UNWANTED.sub("", text).split())
 
 
 def _lines(text: str) -> str:
-    return _UNSTORABLE.sub("", "\n".join(line.rstrip() for line in text.splitlines())).strip()
+    lines = text.replace("\xa0", " ").replace("\u202f", " ").splitlines()
+    return _UNWANTED.sub("", "\n".join(line.rstrip() for line in lines)).strip()
 
 
 def _from_html(html: str) -> str:

@@ -200,7 +200,7 @@ def _follow_up(ticket: _Ticket, subject: str, *, on_named_day: bool = False) -> 
     today = date.fromisoformat(ticket.facts["today"])
     due = today + timedelta(days=2)
     if on_named_day:
-        sent_on = date.fromisoformat(ticket.mail.get("sent", ticket.facts["today"])[:10])
+        sent_on = date.fromisoformat(str(ticket.mail.get("sent") or today)[:10])
         days = named_days(ticket.mail.get("text", ""), sent_on=sent_on)
         due = next((found.day for found in days if found.day >= today), due)
     while due.weekday() >= 5:

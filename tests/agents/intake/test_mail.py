@@ -57,6 +57,7 @@ def test_headers_and_new_text_are_read():
         PLAIN.replace(b"\n", b"\r"),
         b"\xef\xbb\xbf" + PLAIN,
         b"\r\n \n" + PLAIN,
+        PLAIN.replace(b"Op zo", "Op\xa0zo".encode()).replace(b"Akk", "Ak\u200bk".encode()),
         b"From other@example.com Mon Jan  4 00:30:00 2027\n" + PLAIN,
         PLAIN.replace(b"From:", b"FROM:") + b"\n\n",
     ],

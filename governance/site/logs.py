@@ -50,6 +50,8 @@ def _path(record: logging.LogRecord) -> str:
 
 def _message(record: logging.LogRecord) -> str:
     """Fill in our own arguments. A library's may be anything, so only its numbers are shown."""
+    if record.name == "django.request":
+        return "Request failed"  # The line's status and path say the rest.
     if not isinstance(record.msg, str):
         return type(record.msg).__name__
     if not record.args or not isinstance(record.args, tuple):

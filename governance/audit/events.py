@@ -1,0 +1,46 @@
+from django.db.models import TextChoices
+from django.utils.translation import gettext_lazy as _
+
+
+class Event(TextChoices):
+    TICKET_ACCEPTED = "ticket_accepted", _("Ticket accepted")
+    SESSION_START = "session_start", _("Run started")
+    MODEL_CALL = "model_call", _("Model asked")
+    MODEL_RESULT = "model_result", _("Model answered")
+    PLAN_CREATED = "plan_created", _("Plan made")
+    DECISION = "decision", _("Decision")
+    TOOL_CALL = "tool_call", _("Tool called")
+    TOOL_RESULT = "tool_result", _("Tool answered")
+    HANDOFF = "handoff", _("Handed to a person")
+    SESSION_END = "session_end", _("Run ended")
+    RECOVERED = "recovered", _("Run recovered after a crash")
+    RERUN = "rerun", _("Run again")
+
+    APPROVED = "approved", _("Approved")
+    REJECTED = "rejected", _("Rejected")
+    LAPSED = "lapsed", _("Approval lapsed")
+    SEND_CANCELLED = "send_cancelled", _("Sending cancelled")
+    DOWNLOADED = "downloaded", _("Draft downloaded")
+    HANDED_ON = "handed_on", _("Handed on")
+    HANDOFF_TAKEN = "handoff_taken", _("Handoff taken")
+    HANDOFF_RESOLVED = "handoff_resolved", _("Handoff resolved")
+    GRADED = "graded", _("Graded")
+    UNDO_REQUESTED = "undo_requested", _("Undo asked for")
+    REHEARSAL_STARTED = "rehearsal_started", _("Rehearsal started")
+
+    HALTED = "halted", _("Halted")
+    RESUMED = "resumed", _("Resumed")
+    BREAKER_OPENED = "breaker_opened", _("Paused after errors")
+    CONFIG_CHANGED = "config_changed", _("Setting changed")
+    ACCESS_CHANGED = "access_changed", _("Access changed")
+    SIGNED_IN = "signed_in", _("Signed in")
+
+    VAULT_OPENED = "vault_opened", _("Vault opened")
+    VAULT_ROTATED = "vault_rotated", _("Vault key changed")
+    AUDIT_EXPORTED = "audit_exported", _("Audit trail exported")
+    PRIVACY_REQUESTED = "privacy_requested", _("Privacy request registered")
+    DATA_EXPORTED = "data_exported", _("Personal data exported")
+    ERASURE = "erasure", _("Personal data erased")
+    HOLD_CHANGED = "hold_changed", _("Legal hold changed")
+    BACKED_UP = "backed_up", _("Backup made")
+    RESTORED = "restored", _("Backup restored")

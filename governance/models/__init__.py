@@ -1,0 +1,35 @@
+from governance.models.access import ApiToken, Bookmark, OutsideAgent, Rep
+from governance.models.audit import AuditEntry
+from governance.models.containment import Alert, Breaker, Halt, SpendDay
+from governance.models.instructions import Example, Prompt
+from governance.models.markers import Marker
+from governance.models.pipelines import Exclusion, Pipeline, Stage
+from governance.models.policy import Intent, ModelPrice, Policy, PolicyVersion
+from governance.models.privacy import LegalHold, PrivacyRequest, VaultItem
+from governance.models.tools import ToolContract
+
+__all__ = [
+    "Alert",
+    "ApiToken",
+    "AuditEntry",
+    "Bookmark",
+    "Breaker",
+    "Example",
+    "Exclusion",
+    "Halt",
+    "Intent",
+    "LegalHold",
+    "Marker",
+    "ModelPrice",
+    "OutsideAgent",
+    "Pipeline",
+    "Policy",
+    "PolicyVersion",
+    "PrivacyRequest",
+    "Prompt",
+    "Rep",
+    "SpendDay",
+    "Stage",
+    "ToolContract",
+    "VaultItem",
+]

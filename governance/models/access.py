@@ -1,0 +1,101 @@
+from datetime import date
+
+from django.contrib.auth.models import User
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from governance.actors import Role
+from governance.models.base import Configuration
+
+
+class Rep(models.Model):
+    """A HubSpot owner. Approvals and handoffs for their deals go to them."""
+
+    owner_id = models.CharField(_("HubSpot id"), max_length=30, unique=True)
+    name = models.CharField(_("name"), max_length=200)
+    email = models.EmailField(_("address"), blank=True)
+    active = models.BooleanField(_("still in HubSpot"), default=True)
+    user = models.OneToOneField(
+        User, models.SET_NULL, verbose_name=_("signs in as"), null=True, blank=True
+    )
+    away_until = models.DateField(_("away up to and including"), null=True, blank=True)
+    deputy = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        verbose_name=_("deputy"),
+        null=True,
+        blank=True,
+        related_name="covers",
+    )
+    in_pilot = models.BooleanField(
+        _("in the pilot"),
+        default=False,
+        help_text=_("If any rep is ticked, the deals of the others are set aside."),
+    )
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = _("rep")
+        verbose_name_plural = _("reps")
+
+    def __str__(self) -> str:
+        return self.name
+
+    def on_duty(self, today: date) -> "Rep":
+        away = self.away_until is not None and today <= self.away_until
+        return self.deputy if away and self.deputy else self
+
+
+class OutsideAgent(Configuration):
+    name = models.CharField(_("name"), max_length=100, unique=True)
+    enabled = models.BooleanField(_("switched on"), default=True)
+    tools = ArrayField(models.SlugField(), verbose_name=_("tools"), default=list, blank=True)
+    pipelines = ArrayField(
+        models.CharField(max_length=100), verbose_name=_("pipelines"), default=list, blank=True
+    )
+    hourly_cap = models.PositiveIntegerField(_("plans per hour"), default=60)
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = _("outside agent")
+        verbose_name_plural = _("outside agents")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class ApiToken(models.Model):
+    name = models.CharField(_("name"), max_length=100)
+    role = models.CharField(_("role"), max_length=20, choices=Role)
+    agent = models.ForeignKey(
+        OutsideAgent, models.PROTECT, verbose_name=_("outside agent"), null=True, blank=True
+    )
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(_("made"), auto_now_add=True)
+    expires_at = models.DateTimeField(_("expires"))
+    revoked_at = models.DateTimeField(_("revoked"), null=True, blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+        verbose_name = _("API token")
+        verbose_name_plural = _("API tokens")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Bookmark(models.Model):
+    """A link for one phone that can halt, and nothing else."""
+
+    name = models.CharField(_("whose phone"), max_length=100)
+    created_at = models.DateTimeField(_("made"), auto_now_add=True)
+    revoked_at = models.DateTimeField(_("revoked"), null=True, blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+        verbose_name = _("phone bookmark")
+        verbose_name_plural = _("phone bookmarks")
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,59 @@
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+
+class VaultItem(models.Model):
+    class Kind(models.TextChoices):
+        MAIL = "mail", _("Mail as received")
+        CASE = "case", _("What HubSpot said at the time")
+        PROMPT = "prompt", _("Exact prompt")
+        RESPONSE = "response", _("Response")
+
+    kind = models.CharField(max_length=10, choices=Kind)
+    run_id = models.BigIntegerField(db_index=True)
+    key_id = models.CharField(max_length=8)
+    sealed = models.BinaryField()
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.get_kind_display()
+
+
+class PrivacyRequest(models.Model):
+    """The register of access and erasure requests. Erasing empties `email` and `contact_id`."""
+
+    class Kind(models.TextChoices):
+        EXPORT = "export", _("Copy of their data")
+        ERASE = "erase", _("Erasure")
+
+    kind = models.CharField(_("asks for"), max_length=10, choices=Kind)
+    email = models.EmailField(_("address"), blank=True)
+    contact_id = models.CharField(_("HubSpot contact id"), max_length=30, blank=True)
+    received_on = models.DateField(_("received"), default=timezone.localdate)
+    completed_at = models.DateTimeField(_("completed"), null=True, blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+        verbose_name = _("privacy request")
+        verbose_name_plural = _("privacy requests")
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} {self.pk}"
+
+
+class LegalHold(models.Model):
+    """Stops expiry and erasure for one person or, with no address, for everyone."""
+
+    email = models.EmailField(_("address"), blank=True)
+    reason = models.TextField(_("reason"))
+    placed_at = models.DateTimeField(_("placed"), auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+        verbose_name = _("legal hold")
+        verbose_name_plural = _("legal holds")
+
+    def __str__(self) -> str:
+        return self.email or str(_("Everyone"))

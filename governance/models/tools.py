@@ -1,0 +1,85 @@
+from django.contrib.auth.models import User
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from governance.models.base import Configuration
+from governance.terms import Effect, Mode, Tier
+
+
+class ToolContract(Configuration):
+    FIXED_BY_CODE = ("name", "input_schema", "output_schema", "effect", "tier", "scope")
+    CHECKLIST = ("idempotency", "why_needed", "bad_arguments", "masking", "owner", "off_switch")
+
+    name = models.SlugField(_("name"), unique=True)
+    input_schema = models.JSONField(_("input schema"))
+    output_schema = models.JSONField(_("output schema"))
+    effect = models.CharField(_("side effect"), max_length=10, choices=Effect)
+    tier = models.CharField(_("tier"), max_length=20, choices=Tier)
+    scope = models.CharField(_("HubSpot scope"), max_length=60, blank=True)
+
+    mode = models.CharField(_("mode"), max_length=10, choices=Mode, default=Mode.DRY_RUN)
+    description = models.TextField(
+        _("description"),
+        max_length=2000,
+        help_text=_("The model reads this: say when to use the tool, and when not."),
+    )
+    on_deny = models.TextField(
+        _("when refused, say"),
+        max_length=500,
+        blank=True,
+        help_text=_("Shown in handoffs and refusals."),
+    )
+    timeout_ms = models.PositiveIntegerField(
+        _("timeout (ms)"),
+        default=8000,
+        validators=[MinValueValidator(100), MaxValueValidator(60_000)],
+    )
+    max_retries = models.PositiveSmallIntegerField(
+        _("retries"), default=2, validators=[MaxValueValidator(2)]
+    )
+    backoff_ms = models.PositiveIntegerField(
+        _("wait before the first retry (ms)"), default=500, validators=[MaxValueValidator(10_000)]
+    )
+    hourly_cap = models.PositiveIntegerField(
+        _("changes per hour"), default=60, help_text=_("A person confirms further ones.")
+    )
+
+    idempotency = models.TextField(_("What stops it from running twice?"), blank=True)
+    why_needed = models.TextField(_("Why is this tool needed?"), blank=True)
+    bad_arguments = models.TextField(_("What happens with bad arguments?"), blank=True)
+    masking = models.TextField(_("How is personal data masked?"), blank=True)
+    owner = models.ForeignKey(
+        User,
+        models.PROTECT,
+        verbose_name=_("owner"),
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text=_("Alerted when HubSpot fails on this tool."),
+    )
+    off_switch = models.TextField(_("How is it switched off?"), blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name = _("tool")
+        verbose_name_plural = _("tools")
+        constraints = [
+            models.CheckConstraint(
+                name="money_and_irreversible_never_live",
+                condition=~models.Q(mode=Mode.LIVE)
+                | ~(models.Q(effect=Effect.MONEY) | models.Q(tier=Tier.IRREVERSIBLE)),
+                violation_error_message=_(
+                    "A tool that changes money or cannot be undone always needs a person."
+                ),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def unanswered(self) -> list[str]:
+        """While any checklist question is open, the tool is in staging."""
+        answers = {name: self.serializable_value(name) for name in self.CHECKLIST}
+        return [name for name, answer in answers.items() if not str(answer or "").strip()]

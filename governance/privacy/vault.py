@@ -1,0 +1,69 @@
+"""Encrypted storage, with a time to live, for mail, prompts and responses.
+
+An item is one format byte, a 12-byte nonce, and its zlib-compressed content under AES-256-GCM.
+"""
+
+import os
+import zlib
+from datetime import timedelta
+
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from django.conf import settings
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from governance import keys
+from governance.actors import Actor, Can
+from governance.audit.events import Event
+from governance.audit.record import record
+from governance.errors import Conflict
+from governance.models import VaultItem
+
+FORMAT = b"\x01"
+LONG_LIFE = timedelta(days=400)
+SHORT_LIFE = timedelta(days=30)  # responses, and mail that was set aside
+
+
+def keyring() -> dict[str, bytes]:
+    """Keys by id. The first encrypts; all of them decrypt."""
+    secrets = [*settings.VAULT_KEYS, settings.SECRET_KEY]
+    return {keys.derive("vault-id", key).hex()[:8]: keys.derive("vault", key) for key in secrets}
+
+
+def build(kind: str, content: bytes, *, run_id: int) -> VaultItem:
+    """An unsaved item."""
+    life = SHORT_LIFE if kind == VaultItem.Kind.RESPONSE else LONG_LIFE
+    item = VaultItem(kind=kind, run_id=run_id, expires_at=timezone.now() + life)
+    encrypt(item, content)
+    return item
+
+
+def encrypt(item: VaultItem, content: bytes) -> None:
+    item.key_id, key = next(iter(keyring().items()))
+    nonce = os.urandom(12)
+    item.sealed = FORMAT + nonce + AESGCM(key).encrypt(nonce, zlib.compress(content, 1), FORMAT)
+
+
+def decrypt(item: VaultItem) -> bytes:
+    """For code's own use. A person reads through `open_item`."""
+    key, sealed = keyring().get(item.key_id), bytes(item.sealed)
+    if key is None:
+        raise Conflict(_("The key for this item is missing from INKADER_VAULT_KEYS."))
+    return zlib.decompress(AESGCM(key).decrypt(sealed[1:13], sealed[13:], FORMAT))
+
+
+def open_item(item: VaultItem, *, actor: Actor) -> bytes:
+    actor.require(Can.OPEN_VAULT)
+    content = decrypt(item)
+    record(
+        Event.VAULT_OPENED,
+        actor=actor,
+        code=item.kind,
+        run_id=item.run_id,
+        figures={"item": item.pk},
+    )
+    return content
+
+
+def keep_briefly(run_id: int) -> None:
+    VaultItem.objects.filter(run_id=run_id).update(expires_at=timezone.now() + SHORT_LIFE)

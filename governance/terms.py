@@ -1,0 +1,54 @@
+"""The words that contracts, stages and runs are described in."""
+
+from django.db.models import TextChoices
+from django.utils.translation import gettext_lazy as _
+
+
+class Mode(TextChoices):
+    """Strictest first."""
+
+    OFF = "off", _("Off")
+    DRY_RUN = "dry_run", _("Dry-run")
+    APPROVE = "approve", _("A person confirms")
+    LIVE = "live", _("Live")
+
+
+class Access(TextChoices):
+    """Strictest first."""
+
+    NEVER = "never", _("Never")
+    APPROVAL = "approval", _("A person confirms")
+    FREE = "free", _("Free: a move here triggers nothing")
+
+
+class Effect(TextChoices):
+    NONE = "none", _("Changes nothing")
+    WRITE = "write", _("Changes HubSpot")
+    MONEY = "money", _("Changes money")
+    EXTERNAL = "external", _("Reaches the customer")
+
+
+class Tier(TextChoices):
+    READ = "read", _("Only reads")
+    HANDOFF = "handoff", _("Only asks a person")
+    REVERSIBLE = "reversible", _("Can be undone")
+    SEMI_REVERSIBLE = "semi_reversible", _("Can mostly be undone")
+    IRREVERSIBLE = "irreversible", _("Cannot be undone")
+
+
+class Kind(TextChoices):
+    REPLY = "reply", _("Reply")
+    AUTO_REPLY = "auto_reply", _("Automatic reply")
+    BOUNCE = "bounce", _("Bounce")
+
+
+class Origin(TextChoices):
+    TRIAGE = "triage", _("Customer mail")
+    AGENT = "agent", _("Outside agent")
+    SYNTHETIC = "synthetic", _("Try-out")
+    REHEARSAL = "rehearsal", _("Rehearsal")
+    UNDO = "undo", _("Undo")
+
+
+# These runs work on a typed-in or stored deal: they never touch HubSpot and ping nobody.
+PRETEND = (Origin.SYNTHETIC, Origin.REHEARSAL)

@@ -1,0 +1,40 @@
+"""Text as people and models give it, made fit to store and compare."""
+
+import re
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from governance.errors import Invalid
+
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+MAX_REASON = 1000
+
+
+def storable(value: Any) -> Any:
+    """`value` without the characters and numbers that PostgreSQL refuses in text and JSON."""
+    match value:
+        case str():
+            return UNSTORABLE.sub("", value)
+        case dict():
+            return {storable(key): storable(item) for key, item in value.items()}
+        case list():
+            return [storable(item) for item in value]
+        case float() if value - value != 0:  # NaN or infinite
+            return str(value)
+    return value
+
+
+def entries(text: str) -> tuple[str, ...]:
+    """The lower-case entries of a list typed one a line, or with commas or semicolons."""
+    parts = (" ".join(part.lower().split()) for part in re.split(r"[\n\r,;]", text))
+    return tuple(part for part in parts if part)
+
+
+def required_reason(reason: str) -> str:
+    reason = storable(reason).strip()
+    if not reason:
+        raise Invalid(_("Give a reason. It goes into the audit trail."), field="reason")
+    if len(reason) > MAX_REASON:
+        raise Invalid(_("Keep the reason under 1,000 characters."), field="reason")
+    return reason

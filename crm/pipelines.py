@@ -1,0 +1,92 @@
+"""Bringing pipelines, stages, reps and portal details in line with HubSpot.
+
+Only HubSpot's own facts are overwritten. What the ops-lead set (access, "use when") is kept.
+"""
+
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils.translation import gettext_lazy as _
+
+from crm import account
+from governance import alerts, locks, policy
+from governance.actors import Actor, Can
+from governance.models import Marker, Pipeline, Rep, Stage
+
+PORTAL = "portal"
+SEEN = "stages-in-hubspot"
+REASON = "Synced from HubSpot"
+
+
+def sync(*, actor: Actor) -> None:
+    actor.require(Can.OPERATE)
+    pipelines, owners, details = account.pipelines(), account.owners(), account.details()
+    with transaction.atomic():
+        locks.hold("sync")
+        if Marker.read(PORTAL) is None:
+            policy.adopt_time_zone(details.time_zone, actor=actor, reason=REASON)
+        Marker.write(PORTAL, details.model_dump())
+        _sync_stages(pipelines, actor)
+        _sync_reps(owners, actor)
+
+
+def _sync_stages(found: list[account.Pipeline], actor: Actor) -> None:
+    pipelines = {row.pipeline_id: row for row in Pipeline.objects.all()}
+    stages = {(row.pipeline_id, row.stage_id): row for row in Stage.objects.all()}
+    seen_before, seen = Marker.read(SEEN), []
+    for line in found:
+        blank = Pipeline(pipeline_id=line.id)
+        pipeline = _store(pipelines.get(line.id, blank), {"label": line.label[:200]}, actor)
+        for stage in line.stages:
+            row = stages.pop((pipeline.pk, stage.id), Stage(pipeline=pipeline, stage_id=stage.id))
+            old_label, label = row.label, stage.label[:200]
+            facts = {"label": label, "position": stage.order, "closed": stage.closed}
+            row = _store(row, facts | {"removed": False}, actor)
+            seen.append(row.pk)
+            if old_label and old_label != label:
+                _tell(_("The stage '%(old)s' is now called '%(stage)s'."), row, old=old_label)
+            elif not old_label and seen_before is not None:
+                _tell(_("HubSpot has a new stage, '%(stage)s'. Say when to use it."), row)
+    # A stage added by hand that HubSpot has never shown is hers, and stays.
+    for row in stages.values():
+        if row.pk in (seen_before or ()):
+            _store(row, {"removed": True}, actor)
+            _tell(_("The stage '%(stage)s' is no longer in HubSpot."), row)
+    Marker.write(SEEN, seen)
+
+
+def _sync_reps(owners: list[account.Owner], actor: Actor) -> None:
+    reps = {row.owner_id: row for row in Rep.objects.all()}
+    for owner in owners:
+        row = reps.pop(owner.id, Rep(owner_id=owner.id))
+        facts: dict[str, Any] = {
+            "name": owner.name[:200] or owner.id,
+            "email": owner.email,
+            "active": True,
+        }
+        if row.user_id is None and owner.email:
+            facts["user"] = User.objects.filter(email__iexact=owner.email, rep=None).first()
+        _store(row, facts, actor)
+    for row in reps.values():
+        _store(row, {"active": False}, actor)
+
+
+def _store(row: policy.Row, facts: dict[str, Any], actor: Actor) -> policy.Row:
+    if row.pk is None:
+        for name, value in facts.items():
+            setattr(row, name, value)
+        return policy.add(row, actor=actor, reason=REASON)
+    if any(getattr(row, name) != value for name, value in facts.items()):
+        return policy.edit(row, facts, actor=actor, reason=REASON)
+    return row
+
+
+def _tell(message: Any, stage: Stage, **values: str) -> None:
+    alerts.send(
+        "stage",
+        message,
+        {"stage": stage.label, **values},
+        about=f"{stage.pk}:{stage.history.count()}",
+        link=f"/admin/governance/stage/{stage.pk}/change/",
+    )

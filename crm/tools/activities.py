@@ -1,0 +1,58 @@
+"""Tools that add a note, task or logged mail to a deal. Undoing one archives it."""
+
+from abc import abstractmethod
+from datetime import UTC, datetime
+from html import escape
+from typing import ClassVar
+
+from django.utils.translation import gettext as _
+
+from crm.reader import Reader
+from crm.records import Kind
+from crm.tools.base import A, Change, Refusal, WriteTool
+from crm.writer import Writer, Written
+
+
+def marked(text: str, reference: str) -> str:
+    """HubSpot shows bodies as HTML, so the text is escaped, then signed as the agent's."""
+    mark = _("Written by the Inkader agent")
+    lines = "<br>".join(escape(text).splitlines())
+    return f"<p>{lines}</p>" * bool(text) + f"<p><em>{escape(mark)} ({reference})</em></p>"
+
+
+class ActivityTool(WriteTool[A]):
+    kind: ClassVar[Kind]
+
+    @abstractmethod
+    def properties(self, after: dict[str, str], reference: str) -> dict[str, str]:
+        """The record's properties. Its text must contain `reference`."""
+
+    def apply(self, writer: Writer, change: Change, reference: str) -> Written:
+        if change.record_id:
+            return writer.archive(self.kind, change.record_id)
+        return writer.create(
+            self.kind,
+            self.properties(change.after, reference),
+            deal_id=change.deal_id,
+            contact_id=change.contact_id,
+        )
+
+    def read_back(self, reader: Reader, change: Change, reference: str) -> Written | None:
+        if change.record_id:
+            gone = not reader.activities(self.kind, [change.record_id])
+            found = change.record_id if gone else ""
+        else:
+            deal = reader.deal(change.deal_id)
+            linked = reader.activities(self.kind, getattr(deal, f"{self.kind}_ids", ()))
+            found = next((each.id for each in linked if reference in each.text), "")
+        return Written(id=found, at=datetime.now(UTC), response={}) if found else None
+
+    def invert(self, reader: Reader, change: Change, record_id: str, at: datetime) -> Change:
+        found = reader.activities(self.kind, [record_id])
+        if not found:
+            raise Refusal("already_gone")
+        if found[0].edited:
+            raise Refusal("changed_since")
+        return change.model_copy(
+            update={"record_id": record_id, "before": change.after, "after": {}}
+        )

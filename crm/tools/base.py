@@ -1,0 +1,130 @@
+"""What every tool works with, and the three kinds of tool."""
+
+from abc import ABC, abstractmethod
+from datetime import date, datetime
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
+
+from django.utils.functional import Promise
+from pydantic import BaseModel, ConfigDict, Field
+
+from crm.errors import CrmError
+from crm.reader import Reader
+from crm.records import Activity, Contact, Deal, Record
+from crm.writer import Writer, Written
+from governance.tools import Contract
+
+# The checklist answers that hold for every shipped tool.
+MASKED = "Logs, alerts and audit lists show masked text. Exact values are erasable."
+SWITCH = "Set its mode to off, or halt the agent."
+
+Line = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\r\n]*$")]
+
+
+class Case(Record):
+    """All that a run may know and touch: one contact, one deal, and the day it is."""
+
+    contact: Contact
+    deal: Deal
+    activity: tuple[Activity, ...] = ()
+    stage_labels: dict[str, str]  # of the deal's pipeline, by stage id
+    owner_name: str = ""
+    today: date
+    time_zone: str
+    answered: bool = False  # a rep has mailed since the customer did
+    never_move: bool = False
+
+
+class Change(Record):
+    """What a step does. Dry-run, approval, the live write and undo all share it."""
+
+    deal_id: str
+    contact_id: str = ""
+    record_id: str = ""  # the note or task that an undo removes
+    before: dict[str, str] = {}
+    after: dict[str, str] = {}
+    words: dict[str, str] = {}  # for the tool's sentence, with the labels of the time
+    skip: str = ""  # why it need not, or cannot, be made
+
+    @property
+    def target(self) -> str:
+        return f"deal:{self.deal_id}"
+
+
+class Refusal(Exception):
+    """The tool will not do this. The argument is a code from `governance.reasons`."""
+
+    @property
+    def code(self) -> str:
+        return str(self.args[0])
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+
+class DealArguments(Arguments):
+    deal_id: Annotated[str, Field(min_length=1, max_length=30, coerce_numbers_to_str=True)]
+
+
+class Outcome(BaseModel):
+    would_have: str
+    wrote: bool
+
+
+A = TypeVar("A", bound=Arguments)
+
+
+class Tool(ABC, Generic[A]):
+    contract: ClassVar[Contract]
+    label: ClassVar[Promise]  # what the ops-lead calls it
+    arguments: type[A]
+    result: ClassVar[type[BaseModel]] = Outcome
+
+    def refresh(self, reader: Reader, case: Case) -> Case:
+        """Read again whatever must be current when this tool acts."""
+        return case
+
+
+class ReadTool(Tool[A]):
+    @abstractmethod
+    def read(self, case: Case) -> BaseModel: ...
+
+
+class StepTool(Tool[A]):
+    sentence: ClassVar[Promise]  # filled with a change's `words`; reads after "would have"
+    field: ClassVar[str] = ""  # set if a plan may use this tool only once
+
+    @abstractmethod
+    def describe(self, case: Case, arguments: A) -> Change:
+        """Say what would change, without any call. May raise `Refusal`."""
+
+
+class WriteTool(StepTool[A]):
+    undo_sentence: ClassVar[Promise]
+
+    @abstractmethod
+    def apply(self, writer: Writer, change: Change, reference: str) -> Written:
+        """Make a change from `describe` or `invert`. `reference` is unique to the step."""
+
+    @abstractmethod
+    def read_back(self, reader: Reader, change: Change, reference: str) -> Written | None:
+        """Find a write whose answer was lost. Finding none does not prove that there is none."""
+
+    @abstractmethod
+    def invert(self, reader: Reader, change: Change, record_id: str, at: datetime) -> Change:
+        """The change that takes back a write. Raises `Refusal` if someone has built on it."""
+
+
+def current_deal(reader: Reader, case: Case) -> Case:
+    deal = reader.deal(case.deal.id)
+    if deal is None:
+        raise CrmError("not_found")
+    return case.model_copy(update={"deal": deal})
+
+
+def schema_of(model: type[BaseModel]) -> dict[str, Any]:
+    """The JSON schema, without the titles that only repeat a name."""
+    schema = model.model_json_schema()
+    for part in (schema, *schema["properties"].values()):
+        part.pop("title", None)
+    return schema

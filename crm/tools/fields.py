@@ -1,0 +1,68 @@
+"""Tools that set one field of a deal. Undoing one puts the old value back."""
+
+from datetime import datetime
+from itertools import takewhile
+
+from crm.reader import Reader
+from crm.records import Revision
+from crm.tools.base import A, Case, Change, Refusal, WriteTool, current_deal
+from crm.writer import Writer, Written
+
+BY_API = "INTEGRATION"
+
+
+class FieldTool(WriteTool[A]):
+    """`field` is the HubSpot property."""
+
+    def same(self, one: str, other: str) -> bool:
+        return one == other
+
+    def change(self, case: Case, old: str, new: str, labels: dict[str, str]) -> Change:
+        return Change(
+            deal_id=case.deal.id,
+            before={self.field: old},
+            after={self.field: new},
+            words={
+                "id": case.deal.id,
+                "deal": case.deal.name,
+                "old": labels.get(old, old),
+                "new": labels.get(new, new),
+            },
+            skip="already_so" if self.same(old, new) else "",
+        )
+
+    def refresh(self, reader: Reader, case: Case) -> Case:
+        return current_deal(reader, case)
+
+    def apply(self, writer: Writer, change: Change, reference: str) -> Written:
+        return writer.update_deal(change.deal_id, change.after)
+
+    def read_back(self, reader: Reader, change: Change, reference: str) -> Written | None:
+        for newest in reader.history(change.deal_id, [self.field])[:1]:
+            if self._could_be(newest, change):
+                return Written(id=change.deal_id, at=newest.at, response={})
+        return None
+
+    def invert(self, reader: Reader, change: Change, record_id: str, at: datetime) -> Change:
+        history = reader.history(change.deal_id, [self.field])
+        if not history:
+            raise Refusal("already_gone")
+        ours = min(
+            (each for each in history if self._could_be(each, change)),
+            key=lambda each: abs(each.at - at),
+            default=None,
+        )
+        # Later writes of our own may have come and been undone. Anyone else's stands.
+        later = takewhile(lambda each: each is not ours, history)
+        if (
+            ours is None
+            or not self._could_be(history[0], change)
+            or any((e.source_type, e.source_id) != (BY_API, ours.source_id) for e in later)
+        ):
+            raise Refusal("changed_since")
+        return change.model_copy(update={"before": change.after, "after": change.before})
+
+    def _could_be(self, revision: Revision, change: Change) -> bool:
+        return revision.source_type == BY_API and self.same(
+            revision.value, change.after[self.field]
+        )

@@ -1,0 +1,75 @@
+from zoneinfo import ZoneInfo
+
+from django.utils.translation import gettext_lazy as _
+from pydantic import BaseModel
+
+from crm.reader import Reader
+from crm.records import Activity
+from crm.tools.base import MASKED, SWITCH, Case, DealArguments, ReadTool, current_deal
+from governance.terms import Effect, Mode, Tier
+from governance.tools import Contract
+
+
+class ActivityView(BaseModel):
+    kind: str
+    at: str
+    subject: str
+    text: str
+
+
+class ActivityList(BaseModel):
+    activity: list[ActivityView]
+
+
+def recent(case: Case, *, items: int, characters: int) -> ActivityList:
+    zone = ZoneInfo(case.time_zone)
+    return ActivityList(
+        activity=[
+            ActivityView(
+                kind=_kind(each),
+                at=each.at.astimezone(zone).date().isoformat(),
+                subject=each.subject[:120],
+                text=" ".join(each.text[: characters * 2].split())[:characters],
+            )
+            for each in case.activity[:items]
+        ]
+    )
+
+
+def _kind(activity: Activity) -> str:
+    match activity.kind:
+        case "task":
+            return "open task" if activity.is_open else "finished task"
+        case "email":
+            return "mail from us" if activity.outgoing else "mail to us"
+    return "note"
+
+
+class ListActivity(ReadTool[DealArguments]):
+    label = _("Read the deal's history")
+    arguments = DealArguments
+    result = ActivityList
+    contract = Contract(
+        name="list_activity",
+        effect=Effect.NONE,
+        tier=Tier.READ,
+        scope="crm.objects.contacts.read",
+        mode=Mode.LIVE,
+        description=(
+            "Read up to 15 recent notes, tasks and mails of the deal, at greater length. "
+            "Call only if the reply cannot be understood from what you were given."
+        ),
+        on_deny="Only the history of the sender's own deal can be read.",
+        idempotency="It only reads.",
+        why_needed="A reply often refers to something agreed earlier.",
+        bad_arguments="{} is refused: bad_arguments (deal_id: Field required).",
+        masking=MASKED,
+        off_switch=SWITCH,
+    )
+
+    def refresh(self, reader: Reader, case: Case) -> Case:
+        case = current_deal(reader, case)
+        return case.model_copy(update={"activity": tuple(reader.activity(case.deal))})
+
+    def read(self, case: Case) -> ActivityList:
+        return recent(case, items=15, characters=700)

@@ -1,0 +1,62 @@
+import json
+from datetime import UTC, datetime
+
+from django.utils.translation import gettext_lazy as _
+
+from crm.tools.activities import ActivityTool
+from crm.tools.base import Case, Change, DealArguments
+from crm.writer import ACTIVITY_SCOPE
+from governance.terms import Effect, Tier
+from governance.tools import Contract
+
+
+class LogArguments(DealArguments):
+    sender: str
+    to: str
+    cc: list[str]
+    subject: str
+    body: str
+
+
+class LogEmail(ActivityTool[LogArguments]):
+    """Follows a person's send. It is not in the catalogue, so no plan can name it."""
+
+    label = _("Log a sent mail")
+    sentence = _("logged the sent mail '%(subject)s' in HubSpot")
+    arguments = LogArguments
+    kind = "email"
+    contract = Contract(
+        name="log_email",
+        effect=Effect.WRITE,
+        tier=Tier.IRREVERSIBLE,
+        scope=ACTIVITY_SCOPE,
+        description="Log a mail that a person sent.",
+    )
+
+    def describe(self, case: Case, arguments: LogArguments) -> Change:
+        headers = {
+            "from": {"email": arguments.sender},
+            "to": [{"email": arguments.to}],
+            "cc": [{"email": address} for address in arguments.cc],
+            "bcc": [],
+        }
+        return Change(
+            deal_id=case.deal.id,
+            contact_id=case.contact.id,
+            after={
+                "subject": arguments.subject,
+                "body": arguments.body,
+                "headers": json.dumps(headers),
+            },
+            words={"subject": arguments.subject},
+        )
+
+    def properties(self, after: dict[str, str], reference: str) -> dict[str, str]:
+        return {
+            "hs_timestamp": datetime.now(UTC).isoformat(timespec="milliseconds"),
+            "hs_email_direction": "EMAIL",
+            "hs_email_status": "SENT",
+            "hs_email_subject": after["subject"],
+            "hs_email_text": f"{after['body']}\n\n(Inkader {reference})",
+            "hs_email_headers": after["headers"],
+        }

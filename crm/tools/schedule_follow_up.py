@@ -1,0 +1,74 @@
+from calendar import SATURDAY
+from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from django.utils.translation import gettext_lazy as _
+
+from crm.tools.activities import ActivityTool, marked
+from crm.tools.base import MASKED, SWITCH, Case, Change, DealArguments, Line, Refusal
+from crm.writer import ACTIVITY_SCOPE
+from governance.terms import Effect, Tier
+from governance.tools import Contract
+
+END_OF_DAY = time(17)  # so that a task for today is not overdue from the start
+FURTHEST = timedelta(days=370)
+
+
+class FollowUpArguments(DealArguments):
+    subject: Line
+    due_date: date
+
+
+class ScheduleFollowUp(ActivityTool[FollowUpArguments]):
+    label = _("Schedule a follow-up")
+    sentence = _("added the task '%(subject)s', due %(day)s, to deal %(id)s (%(deal)s)")
+    undo_sentence = _("removed the task '%(subject)s' from deal %(id)s (%(deal)s)")
+    arguments = FollowUpArguments
+    kind = "task"
+    contract = Contract(
+        name="schedule_follow_up",
+        effect=Effect.WRITE,
+        tier=Tier.SEMI_REVERSIBLE,
+        scope=ACTIVITY_SCOPE,
+        description=(
+            "Give the deal's owner a task when the customer expects something from us, due no "
+            "later than they asked. Not if an open task covers it. Sends no mail."
+        ),
+        on_deny="Plan the follow-up in HubSpot yourself.",
+        idempotency="Each task carries its step's reference, and an open twin is not added.",
+        why_needed="What a customer asks for should not depend on someone remembering it.",
+        bad_arguments='{"due_date": "Friday", ...} is refused: bad_arguments (not a date).',
+        masking=MASKED,
+        off_switch=SWITCH,
+    )
+
+    def describe(self, case: Case, arguments: FollowUpArguments) -> Change:
+        day, subject = arguments.due_date, arguments.subject
+        if not case.today <= day <= case.today + FURTHEST:
+            raise Refusal("date_out_of_range")
+        while day.weekday() >= SATURDAY:
+            day += timedelta(days=1)
+        due = datetime.combine(day, END_OF_DAY, ZoneInfo(case.time_zone)).astimezone(UTC)
+        open_subjects = {_folded(task.subject) for task in case.activity if task.is_open}
+        skip = "duplicate" if _folded(subject) in open_subjects else ""
+        return Change(
+            deal_id=case.deal.id,
+            contact_id=case.contact.id,
+            after={"subject": subject, "due": due.isoformat(), "owner": case.deal.owner_id},
+            words={"id": case.deal.id, "deal": case.deal.name, "subject": subject, "day": str(day)},
+            skip=skip if case.deal.owner_id else "no_owner",
+        )
+
+    def properties(self, after: dict[str, str], reference: str) -> dict[str, str]:
+        return {
+            "hs_timestamp": after["due"],
+            "hs_task_subject": after["subject"],
+            "hs_task_body": marked("", reference),
+            "hubspot_owner_id": after["owner"],
+            "hs_task_status": "NOT_STARTED",
+            "hs_task_type": "TODO",
+        }
+
+
+def _folded(subject: str) -> str:
+    return " ".join(subject.casefold().split())

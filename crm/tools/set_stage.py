@@ -1,0 +1,41 @@
+from typing import Annotated
+
+from django.utils.translation import gettext_lazy as _
+from pydantic import Field
+
+from crm.tools.base import SWITCH, Case, Change, DealArguments
+from crm.tools.fields import FieldTool
+from crm.writer import DEALS_SCOPE
+from governance.terms import Effect, Tier
+from governance.tools import Contract
+
+
+class StageArguments(DealArguments):
+    stage: Annotated[str, Field(min_length=1, max_length=100, description="A stage's id.")]
+
+
+class SetStage(FieldTool[StageArguments]):
+    label = _("Move the deal")
+    sentence = _("set deal %(id)s (%(deal)s) from '%(old)s' to '%(new)s'")
+    undo_sentence = _("set deal %(id)s (%(deal)s) back from '%(new)s' to '%(old)s'")
+    arguments = StageArguments
+    field = "dealstage"
+    contract = Contract(
+        name="set_stage",
+        effect=Effect.WRITE,
+        tier=Tier.SEMI_REVERSIBLE,
+        scope=DEALS_SCOPE,
+        description=(
+            "Move the deal to a stage of its pipeline, when the reply plainly meets that "
+            "stage's use_when. Not on politeness or vague interest."
+        ),
+        on_deny="Move the deal in HubSpot yourself if it belongs elsewhere.",
+        idempotency="The deal is read just before; setting the same stage again changes nothing.",
+        why_needed="The forecast is only as good as the stages.",
+        bad_arguments='{"deal_id": "1", "stage": "Qualified"}, a label, is refused: unknown_stage.',
+        masking="It handles ids only.",
+        off_switch=SWITCH,
+    )
+
+    def describe(self, case: Case, arguments: StageArguments) -> Change:
+        return self.change(case, case.deal.stage_id, arguments.stage, case.stage_labels)

@@ -18,7 +18,7 @@ SANDBOX_SCHEMES = {"hubspot": "http", "model": "http", "email": "smtp"}
 SAMPLES = "sandbox/samples.json"
 LOGIN = "demo-login.json"
 # Named one by one, since the folder may also hold files that are not ours.
-STATE = ["postgres", "redis", "sandbox", LOGIN]
+STATE = ["postgres", "redis", "sandbox", "records", LOGIN]
 
 
 def run(port: int, *, fresh: bool) -> None:

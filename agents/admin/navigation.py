@@ -1,0 +1,86 @@
+"""The sidebar, and what every admin page knows."""
+
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from governance import halts, policy
+from governance.actors import Can
+from governance.admin.site import actor_of
+
+SECTIONS: tuple[tuple[Any, tuple[tuple[Any, str, str, Can], ...]], ...] = (
+    (
+        None,
+        (
+            (_("Home"), "home", "/admin/", Can.VIEW),
+            (_("Approvals"), "how_to_reg", "/admin/approvals/", Can.VIEW),
+            (_("Handoffs"), "front_hand", "/admin/handoffs/", Can.VIEW),
+            (_("Runs"), "mail", "/admin/runs/", Can.VIEW),
+            (_("Alerts"), "notifications", "/admin/governance/alert/", Can.VIEW),
+        ),
+    ),
+    (
+        _("Trust"),
+        (
+            (_("What it can do"), "fence", "/admin/tools/", Can.VIEW),
+            (_("Grade its work"), "grading", "/admin/grading/", Can.VIEW),
+            (_("Going live"), "rocket_launch", "/admin/going-live/", Can.VIEW),
+            (_("Try a change first"), "science", "/admin/try/", Can.OPERATE),
+            (_("Undo"), "undo", "/admin/undo/", Can.OPERATE),
+            (_("Halts"), "stop_circle", "/admin/halts/", Can.VIEW),
+        ),
+    ),
+    (
+        _("Answers"),
+        (
+            (_("Why did a deal change?"), "help", "/admin/why/", Can.VIEW),
+            (_("Audit trail"), "receipt_long", "/admin/audit/", Can.VIEW),
+            (_("Privacy requests"), "shield_person", "/admin/privacy/", Can.PRIVACY),
+        ),
+    ),
+    (
+        _("Settings"),
+        (
+            (_("Policy"), "tune", "/admin/governance/policy/", Can.VIEW),
+            (_("Stages"), "view_kanban", "/admin/governance/stage/", Can.VIEW),
+            (_("Intents and limits"), "speed", "/admin/governance/intent/", Can.VIEW),
+            (_("Instructions"), "edit_note", "/admin/governance/prompt/", Can.VIEW),
+            (_("Exclusion list"), "block", "/admin/governance/exclusion/", Can.VIEW),
+            (_("People and access"), "group", "/admin/governance/rep/", Can.VIEW),
+            (_("Set-up check"), "checklist", "/admin/setup/", Can.VIEW),
+        ),
+    ),
+)
+
+
+def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
+    actor = actor_of(request)
+    return [
+        {
+            "title": heading,
+            "items": [
+                {"title": title, "icon": icon, "link": link, "active": _is_at(request, link)}
+                for title, icon, link, right in items
+                if actor.can(right)
+            ],
+        }
+        for heading, items in SECTIONS
+    ]
+
+
+def _is_at(request: HttpRequest, link: str) -> bool:
+    return request.path == link if link == "/admin/" else request.path.startswith(link)
+
+
+def every_page(request: HttpRequest) -> dict[str, Any]:
+    actor = actor_of(request)
+    context: dict[str, Any] = {"sandbox_model": settings.SANDBOX_MODEL}
+    if actor.can(Can.VIEW):
+        context |= {
+            "can": dict.fromkeys(actor.rights, True),
+            "rules": policy.current(),
+            "halted": halts.is_halted(),
+        }
+    return context

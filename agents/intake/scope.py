@@ -1,0 +1,188 @@
+"""From an address to the one contact and the one deal that a run may touch."""
+
+from django.utils import timezone
+
+from agents.models import Run, Ticket
+from agents.running.session import Session
+from agents.running.stops import Stop
+from crm import pipelines
+from crm.reader import Reader
+from crm.records import Contact, Deal
+from crm.tools.base import Case
+from governance import policy
+from governance.actors import SYSTEM
+from governance.models import Exclusion
+from governance.rules import Rules
+from governance.terms import Origin
+from governance.text import entries
+
+SET_ASIDE, MISSING = Run.StopReason.SET_ASIDE, Run.StopReason.MISSING_DATA
+MAX_CANDIDATES = 20
+
+
+def find_contact(session: Session, reader: Reader) -> Contact:
+    run = session.run
+    if run.planned:
+        return planned_contact(run, reader)
+    if run.origin == Origin.AGENT:
+        deal = reader.deal(run.named_deal_id)
+        contact = contact_of(deal, reader) if deal else None
+        absent = Stop(SET_ASIDE, "no_contact" if deal else "not_found")
+    else:
+        if _is_colleague(run.address, session.rules):
+            raise Stop(SET_ASIDE, "colleague")
+        contact = reader.contact(run.address)
+        absent = Stop(SET_ASIDE, "unknown_sender")
+    if contact is None:
+        refuse_excluded([run.address])
+        raise absent
+    session.set(
+        address=run.address or contact.email,
+        customer=contact.customer,
+        customer_name=contact.company_name or contact.name,
+        contact_id=contact.id,
+        contact_name=contact.name,
+    )
+    return contact
+
+
+def contact_of(deal: Deal, reader: Reader) -> Contact | None:
+    """Whom an outside agent's work on a deal is about: its oldest contact."""
+    return reader.contact_by_id(deal.contact_ids[0]) if deal.contact_ids else None
+
+
+def find_case(session: Session, reader: Reader, contact: Contact, mails: list[Ticket]) -> Case:
+    run = session.run
+    try:
+        deal = (
+            planned_deal(run, reader, contact) if run.planned else _pick(session, reader, contact)
+        )
+    except Stop:
+        refuse_excluded([run.address, *contact.emails])
+        raise
+    case = case_for(contact, deal, session.rules, address=run.address)
+    rep = session.rules.reps.get(deal.owner_id)
+    session.set(
+        deal_id=deal.id,
+        deal_name=deal.name,
+        deal_amount=deal.amount[:40],
+        stage_label=case.stage_labels.get(deal.stage_id, deal.stage_id),
+        rep_id=rep.id if rep and rep.active else None,
+    )
+    activity, last_mail = reader.activity(deal), mails[-1]
+    answered = last_mail.answered or any(
+        each.outgoing and each.at > last_mail.sent_at for each in activity
+    )
+    return case.model_copy(update={"activity": tuple(activity), "answered": answered})
+
+
+def case_for(contact: Contact, deal: Deal, rules: Rules, *, address: str = "") -> Case:
+    """The case, still without activity. Stops if the agent must keep away from it."""
+    kinds = refuse_excluded([address, *contact.emails], [deal.id, *deal.merged_ids])
+    if not _is_in_pilot(deal, rules):
+        raise Stop(SET_ASIDE, "outside_pilot")
+    rep = rules.reps.get(deal.owner_id)
+    return Case(
+        contact=contact,
+        deal=deal,
+        stage_labels=rules.stage_labels(deal.pipeline_id),
+        owner_name=rep.name if rep else "",
+        today=rules.day_of(timezone.now()),
+        time_zone=rules.time_zone,
+        never_move=Exclusion.Kind.NEVER_MOVE in kinds,
+    )
+
+
+def refuse_excluded(addresses: list[str], deal_ids: list[str] | None = None) -> set[str]:
+    """Stop if any of these is to be ignored; otherwise return the milder rules that apply."""
+    domains = [domain for address in addresses for domain in _domains_of(address)]
+    rules = Exclusion.objects.filter(value__in=[*addresses, *domains, *(deal_ids or ())])
+    kinds = set(rules.order_by().values_list("kind", flat=True))
+    if kinds - {Exclusion.Kind.NEVER_MOVE}:
+        raise Stop(SET_ASIDE, "excluded")
+    return kinds
+
+
+def _domains_of(address: str) -> list[str]:
+    labels = address.rpartition("@")[2].split(".")
+    return [".".join(labels[start:]) for start in range(len(labels) - 1)]
+
+
+def _is_colleague(address: str, rules: Rules) -> bool:
+    ours = {domain.lstrip("*@") for domain in entries(rules.colleague_domains)}
+    reps = {rep.email for rep in rules.reps.values() if rep.email}
+    return address in reps or not ours.isdisjoint(_domains_of(address))
+
+
+def _is_in_pilot(deal: Deal, rules: Rules) -> bool:
+    reps = [owner for owner, rep in rules.reps.items() if rep.in_pilot]
+    return (not reps or deal.owner_id in reps) and (
+        not rules.pilot_pipelines or deal.pipeline_id in rules.pilot_pipelines
+    )
+
+
+def planned_contact(run: Run, reader: Reader) -> Contact:
+    contact = reader.contact_by_id(run.contact_id)
+    if contact is None:
+        raise Stop(MISSING, "deal_gone")
+    return contact
+
+
+def planned_deal(run: Run, reader: Reader, contact: Contact) -> Deal:
+    deal = reader.deal(run.deal_id)
+    if deal and deal.id != run.deal_id:
+        raise Stop(MISSING, "deal_merged")
+    if deal is None or deal.id not in contact.deal_ids:
+        raise Stop(MISSING, "deal_gone")
+    return deal
+
+
+def _pick(session: Session, reader: Reader, contact: Contact) -> Deal:
+    """The named deal if it is this contact's, else their only open one."""
+    named = reader.deal(session.run.named_deal_id)
+    if named and named.id in contact.deal_ids:
+        _learn_stages(session, [named])
+        return named
+    if len(contact.deal_ids) == 1:  # one call then gives the deal and its links
+        deals = list(filter(None, [reader.deal(contact.deal_ids[0])]))
+    else:
+        deals = reader.deals(contact.deal_ids)
+    _learn_stages(session, deals)
+    stages = {deal.id: session.rules.stages[deal.pipeline_id][deal.stage_id] for deal in deals}
+    open_deals = [deal for deal in deals if not stages[deal.id].closed]
+    if len(open_deals) > 1:
+        _offer(session, open_deals, {key: stage.label for key, stage in stages.items()})
+    if open_deals and len(contact.deal_ids) > 1:
+        open_deals = list(filter(None, [reader.deal(open_deals[0].id)]))
+    if not open_deals:
+        raise Stop(SET_ASIDE, "no_deal")
+    return open_deals[0]
+
+
+def _offer(session: Session, deals: list[Deal], stage_labels: dict[str, str]) -> None:
+    rules = session.rules
+    if not any(_is_in_pilot(deal, rules) for deal in deals):
+        raise Stop(SET_ASIDE, "outside_pilot")
+    owners = {deal.owner_id for deal in deals}
+    rep = rules.reps.get(owners.pop()) if len(owners) == 1 else None
+    session.set(
+        rep_id=rep.id if rep and rep.active else None,
+        candidates=[
+            {"id": deal.id, "name": deal.name, "stage": stage_labels[deal.id]}
+            for deal in deals[-MAX_CANDIDATES:]
+        ],
+    )
+    raise Stop(MISSING, "several_deals")
+
+
+def _learn_stages(session: Session, deals: list[Deal]) -> None:
+    """Whether a deal is open is read from its stage, which may be newer than the last sync."""
+
+    def all_known() -> bool:
+        return all(session.rules.stage(deal.pipeline_id, deal.stage_id) for deal in deals)
+
+    if not all_known():
+        pipelines.sync(actor=SYSTEM)
+        session.pin(policy.current().version)
+        if not all_known():
+            raise Stop(MISSING, "stage_not_known")

@@ -1,0 +1,52 @@
+"""Which tickets go to a person without the model seeing them."""
+
+import re
+import unicodedata
+from datetime import datetime, timedelta
+from functools import lru_cache
+
+from agents.intake.mail import Mail
+from agents.models import Run, Ticket
+from governance.rules import Rules
+from governance.terms import Kind
+from governance.text import entries
+
+MAX_TEXT = 8000
+MAX_AGE = timedelta(hours=24)
+
+
+def hold_on_arrival(mail: Mail) -> str:
+    if mail.kind == Kind.BOUNCE:
+        return "hard_bounce" if mail.hard_bounce else ""
+    return "too_long" if len(mail.text) > MAX_TEXT else ""
+
+
+def screen(run: Run, mails: list[Ticket], rules: Rules, now: datetime) -> tuple[str, str]:
+    """The code and detail of why a person must take this run, or two empty strings."""
+    first = mails[0]
+    if held := next((mail.held for mail in mails if mail.held), ""):
+        return held, ""
+    if first.kind != Kind.REPLY:  # no model reads it anyway
+        return "", ""
+    if sum(len(mail.text) for mail in mails) > MAX_TEXT:
+        return "too_long", ""
+    words = " ".join(f"{mail.subject} {mail.text}" for mail in mails)
+    if topic := _topics(rules.human_topics).search(_plain(words)):
+        return "human_topic", topic[0]
+    since = first.sent_at if first.channel == Ticket.Channel.HUBSPOT else first.received_at
+    if now - (run.created_at if run.rerun_of_id else since) > MAX_AGE:
+        return "too_old", ""
+    return "", ""
+
+
+def _plain(text: str) -> str:
+    """Without the differences a reader would not see: case, width, soft hyphens, line breaks."""
+    text = re.sub("[\u00ad\u200b-\u200d\u2060\ufeff]", "", unicodedata.normalize("NFKC", text))
+    return " ".join(text.casefold().replace("-", " ").split())
+
+
+@lru_cache(maxsize=4)
+def _topics(word_list: str) -> re.Pattern[str]:
+    topics = filter(None, (_plain(topic).lstrip("*") for topic in entries(word_list)))
+    choices = "|".join(re.escape(topic).replace(r"\*", r"\w*") for topic in topics)
+    return re.compile(rf"(?<!\w)(?:{choices or '(?!)'})(?!\w)")

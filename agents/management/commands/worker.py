@@ -1,0 +1,18 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandParser
+
+from agents import install, worker
+from governance.commands import ServiceCommand
+
+
+class Command(ServiceCommand):
+    help = "Work on tickets until stopped."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--threads", type=int, default=settings.WORKER_THREADS)
+
+    def handle(self, *args: Any, threads: int, **options: Any) -> None:
+        install.require_same_secret()
+        worker.serve(max(1, threads))

@@ -1,0 +1,7 @@
+from agents.models.learning import Grade, Rehearsal
+from agents.models.review import Approval, Handoff
+from agents.models.runs import Run
+from agents.models.steps import Step
+from agents.models.tickets import Ticket
+
+__all__ = ["Approval", "Grade", "Handoff", "Rehearsal", "Run", "Step", "Ticket"]

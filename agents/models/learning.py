@@ -1,0 +1,43 @@
+from django.contrib.auth.models import User
+from django.db import models
+from django.utils import timezone
+
+from agents.models.runs import Run
+from agents.models.steps import Step
+
+
+class Grade(models.Model):
+    """A person's verdict on a step or, with no step, on a run that did nothing."""
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="grades")
+    step = models.ForeignKey(Step, models.PROTECT, null=True, related_name="grades")
+    right = models.BooleanField()
+    correction = models.TextField(blank=True)
+    graded_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    graded_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["run"], condition=models.Q(step=None), name="one_grade_an_idle_run"
+            ),
+            models.UniqueConstraint(fields=["step"], name="one_grade_a_step"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.step or self.run}: {self.right}"
+
+
+class Rehearsal(models.Model):
+    """A set of dry runs that try instructions or a model before they are adopted."""
+
+    prompt = models.TextField()
+    model = models.CharField(max_length=100)
+    shipped = models.BooleanField()  # the shipped tickets, rather than graded runs
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.model} ({self.pk})"

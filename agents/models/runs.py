@@ -1,0 +1,135 @@
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from agents.models.tickets import Ticket
+from governance.models import OutsideAgent, Rep
+from governance.models.containment import usd_field
+from governance.terms import PRETEND, Origin
+
+
+class Run(models.Model):
+    class Status(models.TextChoices):
+        QUEUED = "queued", _("Queued")
+        RUNNING = "running", _("Running")
+        WAITING = "waiting", _("Waiting for a person")
+        HALTED = "halted", _("Halted")
+        FINISHED = "finished", _("Finished")
+
+    class StopReason(models.TextChoices):
+        GOAL_REACHED = "goal_reached", _("Done")
+        SET_ASIDE = "set_aside", _("Set aside")
+        MISSING_DATA = "missing_data", _("Missing facts")
+        LIMIT = "limit", _("Reached a limit")
+        ESCALATED = "escalated", _("For a person")
+        HALTED = "halted", _("Stopped")
+        ERROR = "error", _("Error")
+
+    # What was asked. An undo has no ticket.
+    ticket = models.ForeignKey(Ticket, models.PROTECT, null=True, related_name="runs")
+    origin = models.CharField(_("origin"), max_length=10, choices=Origin, default=Origin.TRIAGE)
+    address = models.TextField(blank=True)  # whose mail it is about; for a bounce, the recipient
+    named_deal_id = models.CharField(max_length=30, blank=True)
+    agent = models.ForeignKey(OutsideAgent, models.PROTECT, null=True, db_index=False)
+    proposal = models.JSONField(null=True)  # an outside agent's plan
+    ordered_by = models.CharField(max_length=40, blank=True)  # the actor who asked for an undo
+    rerun_of = models.OneToOneField("self", models.PROTECT, null=True, related_name="rerun")
+    rehearsal = models.ForeignKey(
+        "agents.Rehearsal", models.PROTECT, null=True, related_name="runs"
+    )
+    rehearses = models.CharField(max_length=40, blank=True)  # a graded run's or shipped ticket's id
+
+    # Where it stands.
+    status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.QUEUED)
+    wait_code = models.CharField(max_length=30, blank=True)
+    due_at = models.DateTimeField(null=True, default=timezone.now)
+    lease = models.UUIDField(null=True)
+    lease_until = models.DateTimeField(null=True)
+    has_turn = models.BooleanField(default=False)
+    crashes = models.PositiveSmallIntegerField(default=0)
+    pauses = models.PositiveIntegerField(default=0)  # in a row, because HubSpot failed
+
+    # Its scope, with the names of the time.
+    customer = models.CharField(max_length=40, blank=True)
+    customer_name = models.TextField(_("customer"), blank=True)
+    contact_id = models.CharField(max_length=30, blank=True)
+    contact_name = models.TextField(_("contact"), blank=True)
+    deal_id = models.CharField(max_length=30, blank=True)
+    deal_name = models.TextField(_("deal"), blank=True)
+    deal_amount = models.CharField(_("amount"), max_length=40, blank=True)
+    stage_label = models.TextField(_("stage"), blank=True)
+    candidates = models.JSONField(default=list)  # [{id, name, stage}], for a person to pick from
+    rep = models.ForeignKey(Rep, models.PROTECT, verbose_name=_("rep"), null=True, db_index=False)
+
+    # Its plan.
+    policy_version = models.PositiveIntegerField(_("policy version"), null=True)
+    model_version = models.CharField(_("model"), max_length=100, blank=True)
+    prompt_hash = models.CharField(max_length=64, blank=True)
+    planned = models.BooleanField(default=False)
+    intent = models.CharField(_("intent"), max_length=50, blank=True)
+    summary = models.TextField(_("summary"), blank=True)
+    stop_condition = models.TextField(blank=True)
+
+    # What it has used.
+    revisions = models.PositiveSmallIntegerField(default=0)
+    model_calls = models.PositiveIntegerField(_("model calls"), default=0)
+    model_failures = models.PositiveSmallIntegerField(default=0)
+    tool_calls = models.PositiveIntegerField(_("tool calls"), default=0)
+    last_tool = models.CharField(max_length=60, blank=True)
+    tokens = models.PositiveBigIntegerField(_("tokens"), default=0)
+    cost_usd = usd_field()
+    active_ms = models.PositiveIntegerField(default=0)
+    reserved_usd = usd_field()
+    reserved_on = models.DateField(null=True)  # set while a model call is under way
+
+    # How it ended.
+    stop_reason = models.CharField(_("outcome"), max_length=20, choices=StopReason, blank=True)
+    stop_code = models.CharField(max_length=30, blank=True)
+    stop_detail = models.TextField(blank=True)
+    risk = models.PositiveSmallIntegerField(_("risk"), default=0)
+    handoff = models.ForeignKey("agents.Handoff", models.PROTECT, null=True, related_name="runs")
+
+    created_at = models.DateTimeField(_("received"), default=timezone.now)
+    finished_at = models.DateTimeField(_("finished"), null=True)
+
+    class Meta:
+        verbose_name = _("run")
+        verbose_name_plural = _("runs")
+        constraints = [
+            models.UniqueConstraint(
+                fields=["customer"], condition=models.Q(has_turn=True), name="one_run_a_customer"
+            )
+        ]
+        indexes = [
+            models.Index(fields=["id"], condition=models.Q(finished_at=None), name="run_open"),
+            models.Index(fields=["customer", "created_at"], name="run_customer"),
+            models.Index(fields=["address"], name="run_address"),
+            models.Index(fields=["contact_id"], name="run_contact"),
+            models.Index(fields=["deal_id"], name="run_deal"),
+            models.Index(fields=["created_at"], name="run_created"),
+        ]
+
+    def __str__(self) -> str:
+        return gettext("Run %(number)s") % {"number": self.pk}
+
+    def get_absolute_url(self) -> str:
+        return f"/admin/runs/{self.pk}/"
+
+    @property
+    def customers(self) -> list[str]:
+        """A halt on any of these applies to this run."""
+        return [self.customer, f"contact-{self.contact_id}"] if self.customer else []
+
+    @property
+    def is_pretend(self) -> bool:
+        return self.origin in PRETEND
+
+    @property
+    def channel(self) -> str:
+        return self.ticket.channel if self.ticket else Ticket.Channel.ADMIN
+
+
+def unfinished_runs() -> models.QuerySet[Run]:
+    """Few, however many runs there have been, and indexed as such."""
+    return Run.objects.filter(finished_at=None)

@@ -1,0 +1,93 @@
+import secrets
+
+import pgtrigger
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from agents.models.runs import Run
+
+TRANSITIONS = {
+    "planned": ("denied", "skipped", "simulated", "awaiting", "started", "failed"),
+    "awaiting": ("approved", "rejected", "lapsed"),
+    "approved": ("started", "lapsed", "failed", "awaiting"),  # back, when a send is cancelled
+    # Back to where it came from only when the call provably never took effect.
+    "started": ("done", "failed", "unknown", "planned", "approved"),
+    "unknown": ("done", "handed_off"),
+}
+
+
+def new_reference() -> str:
+    return f"ref-{secrets.token_hex(6)}"
+
+
+class Step(models.Model):
+    class Status(models.TextChoices):
+        PLANNED = "planned", _("Planned")
+        DENIED = "denied", _("Refused")
+        SKIPPED = "skipped", _("Skipped")
+        SIMULATED = "simulated", _("Dry-run")
+        AWAITING = "awaiting", _("Waiting for a person")
+        APPROVED = "approved", _("Approved")
+        REJECTED = "rejected", _("Rejected")
+        LAPSED = "lapsed", _("Lapsed")
+        STARTED = "started", _("Under way")
+        DONE = "done", _("Done")
+        FAILED = "failed", _("Failed")
+        UNKNOWN = "unknown", _("Being checked")
+        HANDED_OFF = "handed_off", _("May have happened")
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="steps")
+    revision = models.PositiveSmallIntegerField(default=0)  # which of the run's plans it is from
+    tool = models.CharField(_("tool"), max_length=60)
+    arguments = models.JSONField(default=dict)
+    reason = models.TextField(_("the agent's reason"), blank=True)
+    change = models.JSONField(null=True)  # a `crm.tools.base.Change`
+    undoes = models.ForeignKey("self", models.PROTECT, null=True, related_name="undone_by")
+
+    # The guard's last verdict, and all that went into it: {call, facts, versions, verdict}.
+    judgement = models.JSONField(null=True)
+    needs_approval = models.BooleanField(default=False)
+
+    status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.PLANNED)
+    code = models.CharField(max_length=30, blank=True)
+    detail = models.TextField(blank=True)
+    errors = models.JSONField(default=list)  # the code of each failed attempt
+    looks = models.PositiveSmallIntegerField(default=0)  # read-backs that found nothing
+    reference = models.CharField(max_length=20, default=new_reference)
+    record_id = models.CharField(max_length=30, blank=True)
+    started_at = models.DateTimeField(null=True)
+    written_at = models.DateTimeField(null=True)  # by HubSpot's or, for mail, our own clock
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name = _("step")
+        verbose_name_plural = _("steps")
+        indexes = [
+            models.Index(fields=["tool", "started_at"], name="step_started"),
+            models.Index(
+                fields=["status", "id"],
+                condition=models.Q(status__in=["awaiting", "approved", "started", "lapsed"]),
+                name="step_pending",
+            ),
+        ]
+        triggers = [
+            pgtrigger.FSM(
+                name="status_flow",
+                field="status",
+                transitions=[(old, new) for old, news in TRANSITIONS.items() for new in news],
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.tool} ({self.status})"
+
+    @property
+    def wrote(self) -> bool:
+        return self.written_at is not None
+
+    def move(self, status: str, **fields: object) -> bool:
+        """Change status, unless someone else already has since this row was read."""
+        rows = Step.objects.filter(pk=self.pk, status=self.status)
+        if moved := bool(rows.update(status=status, **fields)):
+            vars(self).update(status=status, **fields)
+        return moved

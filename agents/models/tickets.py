@@ -1,0 +1,61 @@
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from governance.terms import Kind
+
+
+class Ticket(models.Model):
+    class Channel(models.TextChoices):
+        API = "api", _("API")
+        FILE = "file", _("Command line")
+        HUBSPOT = "hubspot", _("HubSpot")
+        AGENT = "agent", _("Outside agent")
+        ADMIN = "admin", _("Admin")
+
+    channel = models.CharField(_("channel"), max_length=10, choices=Channel)
+    external_id = models.TextField(blank=True)
+    # Keyed hashes, of the external id and of the mail's own id. They outlive erasure, so that the
+    # same mail cannot come back.
+    external_key = models.CharField(max_length=64)
+    mail_key = models.CharField(max_length=64, null=True)  # noqa: DJ001 (unique where known)
+
+    kind = models.CharField(_("kind"), max_length=10, choices=Kind, default=Kind.REPLY)
+    sender = models.TextField(_("sender"), blank=True)
+    sender_name = models.TextField(blank=True)
+    subject = models.TextField(_("subject"), blank=True)
+    text = models.TextField(_("new text"), blank=True)
+    cc = ArrayField(models.TextField(), default=list)
+    attachments = ArrayField(models.TextField(), default=list)
+    message_id = models.TextField(blank=True)
+    references = ArrayField(models.TextField(), default=list)
+    thread = models.TextField(blank=True)
+    # Why a person must see this and the model must not; a code from `governance.reasons`.
+    held = models.CharField(max_length=30, blank=True)
+    answered = models.BooleanField(default=False)
+    # The earlier mail of the same thread whose run takes this one along.
+    joined = models.ForeignKey("self", models.PROTECT, null=True, related_name="followers")
+
+    sent_at = models.DateTimeField(_("sent"))
+    received_at = models.DateTimeField(_("received"), default=timezone.now)
+
+    class Meta:
+        verbose_name = _("ticket")
+        verbose_name_plural = _("tickets")
+        constraints = [
+            models.UniqueConstraint(fields=["external_key"], name="one_ticket_an_event"),
+            models.UniqueConstraint(fields=["mail_key"], name="one_ticket_a_mail"),
+        ]
+        indexes = [
+            models.Index(fields=["sender", "received_at"], name="ticket_sender"),
+            GinIndex(fields=["cc"], name="ticket_cc"),
+        ]
+
+    def __str__(self) -> str:
+        return self.subject or f"{self._meta.verbose_name} {self.pk}"
+
+    def with_followers(self) -> list["Ticket"]:
+        polled = self.channel == self.Channel.HUBSPOT
+        return [self, *self.followers.order_by("sent_at")] if polled else [self]

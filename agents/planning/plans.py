@@ -1,0 +1,128 @@
+"""Judging a whole plan, whoever made it. If any part is refused, no step of it runs."""
+
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BaseModel, Field, ValidationError
+
+from agents.models import Run, Step
+from agents.running import judging
+from agents.running.session import Session
+from agents.running.stops import Stop
+from agents.tools import ASK, CATALOGUE, examine, problems_in
+from crm.tools.base import Case
+from governance import guard
+from governance.audit.events import Event
+from governance.guard import Decision, Verdict
+from governance.models import Intent
+from governance.reasons import explain
+from governance.text import storable
+
+UNKNOWN_TOOL = "unknown"  # stands for a made-up name, wherever text cannot be erased
+
+
+class PlannedStep(BaseModel):
+    tool: str
+    arguments: dict[str, Any]
+    reason: Annotated[str, Field(max_length=2000)] = ""
+
+
+class Plan(BaseModel):
+    intent: str
+    summary: Annotated[str, Field(max_length=2000)]
+    stop_condition: Annotated[str, Field(max_length=2000)] = ""
+    steps: list[PlannedStep]
+
+
+class Objection(NamedTuple):
+    code: str
+    detail: str = ""
+    step: int | None = None  # counted from 1
+    tool: str | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return {"step": self.step, "tool": self.tool, "code": self.code, "message": str(self)}
+
+    def __str__(self) -> str:
+        return f"{explain(self.code)} {self.detail}".strip()
+
+
+def adopt(session: Session, case: Case, proposal: Any) -> list[Objection]:
+    """Store the plan with the guard's verdicts. With no objections it is now the run's plan."""
+    try:
+        plan = Plan.model_validate(storable(proposal))
+    except ValidationError as error:
+        return object_to(session, Objection("bad_plan", problems_in(error)))
+    intents = session.rules.intents
+    if plan.intent not in intents or plan.intent == Intent.DEFAULT:
+        choices = ", ".join(name for name in intents if name != Intent.DEFAULT)
+        return object_to(session, Objection("unknown_intent", choices))
+    session.set(intent=plan.intent, summary=plan.summary, stop_condition=plan.stop_condition)
+    for_a_person = intents[plan.intent].always_human
+    if len(plan.steps) > guard.MAX_STEPS and not for_a_person:
+        return object_to(session, Objection("too_many_steps"))
+
+    steps, objections = _judged(session, case, plan.steps[: guard.MAX_STEPS])
+    with session.commit():
+        _store(session, plan, steps, accepted=not objections and not for_a_person)
+    if for_a_person:
+        asked = [
+            step.change["after"]["reason"] for step in steps if step.tool == ASK and step.change
+        ]
+        raise Stop(Run.StopReason.ESCALATED, "human_intent", " ".join(asked))
+    return objections
+
+
+def object_to(session: Session, objection: Objection) -> list[Objection]:
+    verdict = Verdict(Decision.DENY, objection.code)
+    judging.note_verdict(session, verdict, None, detail=objection.detail)
+    return [objection]
+
+
+def _judged(
+    session: Session, case: Case, wanted: list[PlannedStep]
+) -> tuple[list[Step], list[Objection]]:
+    run, rules = session.run, session.rules
+    examined = [examine(each.tool, each.arguments, case) for each in wanted]
+    calls = [each.call for each in examined]
+    all_facts = guard.facts_through(calls, judging.facts_of(session, case), rules)
+    steps, objections = [], []
+    for asked, (call, change, detail), facts in zip(wanted, examined, all_facts, strict=True):
+        verdict = guard.judge(call, facts, rules)
+        step = Step(
+            run=run,
+            revision=run.revisions,
+            tool=asked.tool if asked.tool in CATALOGUE else UNKNOWN_TOOL,
+            arguments=asked.arguments,
+            reason=asked.reason,
+            judgement=judging.judgement(session, call, facts, verdict),
+        )
+        steps.append(step)
+        if verdict.decision == Decision.DENY:
+            advice = rules.tools[step.tool].on_deny if step.tool in rules.tools else asked.tool[:60]
+            step.status, step.code, step.detail = Step.Status.DENIED, verdict.code, detail or advice
+            objections.append(Objection(verdict.code, step.detail, len(steps), asked.tool[:60]))
+        elif change:
+            step.change = change.model_dump()
+    return steps, objections
+
+
+def _store(session: Session, plan: Plan, steps: list[Step], *, accepted: bool) -> None:
+    for step in steps:
+        if step.status == Step.Status.PLANNED and not accepted:
+            step.status, step.code = Step.Status.SKIPPED, "plan_denied"
+    session.steps += Step.objects.bulk_create(steps)
+    session.set(planned=accepted)
+    session.note(
+        Event.PLAN_CREATED,
+        code=plan.intent,
+        figures={
+            "steps": [step.tool for step in steps],
+            "policy_version": session.run.policy_version,
+            "revision": session.run.revisions,
+            "accepted": accepted,
+        },
+        plan=plan.model_dump(),
+    )
+    for step in steps:
+        if step.status == Step.Status.DENIED:
+            judging.note_verdict(session, Verdict(Decision.DENY, step.code), step)

@@ -1,0 +1,172 @@
+"""What the agent leaves unfinished goes to a person: one open handoff for each customer."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone, translation
+from django.utils.translation import gettext_lazy as _
+
+from agents import jobs
+from agents.models import Handoff, Run, Step
+from agents.running.limits import last_call
+from agents.running.session import Session
+from agents.tools import ASK, label_of, sentence_of
+from governance import alerts, locks
+from governance.actors import Actor, Can
+from governance.audit.events import Event
+from governance.audit.record import record
+from governance.errors import Conflict, Invalid
+from governance.models import Rep
+from governance.reasons import explain
+from governance.terms import Origin
+from governance.text import MAX_REASON, storable
+
+Status = Step.Status
+COVERED = (Status.DONE, Status.SIMULATED)
+
+
+@dataclass(frozen=True)
+class Package:
+    asked: str
+    done: list[str]
+    left: list[str]
+    why: str
+
+
+def open_handoffs() -> QuerySet[Handoff]:
+    return Handoff.objects.filter(resolved_at=None)
+
+
+def package_of(run: Run, steps: list[Step]) -> Package:
+    steps = [step for step in steps if step.revision == run.revisions and step.tool != ASK]
+    return Package(
+        asked=run.summary or (run.ticket.subject if run.ticket else ""),
+        done=[_line(step) for step in steps if step.status in COVERED],
+        left=[_line(step) for step in steps if step.status not in COVERED],
+        why=f"{explain(run.stop_code)} {run.stop_detail}".strip(),
+    )
+
+
+def _line(step: Step) -> str:
+    line = f"{step.get_status_display()}: {sentence_of(step) or label_of(step.tool)}"
+    return line if step.status in COVERED else f"{line}. {explain(step.code)} {step.detail}".strip()
+
+
+def open_for(session: Session) -> None:
+    """Within the transaction that stops the run."""
+    run = session.run
+    locks.hold(f"handoff:{run.customer}")
+    mine = open_handoffs().filter(customer=run.customer).exclude(customer="")
+    handoff = mine.first() or Handoff.objects.create(customer=run.customer, rep_id=run.rep_id)
+    session.set(handoff_id=handoff.pk)
+    session.note(
+        Event.HANDOFF,
+        code=run.stop_code,
+        figures={"handoff": handoff.pk, "queue": f"rep:{handoff.rep_id}" if handoff.rep else "ops"},
+        package=vars(package_of(run, session.steps)),
+    )
+    _announce(session, handoff)
+
+
+def _announce(session: Session, handoff: Handoff) -> None:
+    run, rules = session.run, session.rules
+    rep = handoff.rep and handoff.rep.on_duty(rules.day_of(timezone.now()))
+    at_limit = run.stop_reason == Run.StopReason.LIMIT
+    with translation.override(rules.language):
+        more = last_call(run) if at_limit else run.stop_detail if run.stop_code == ASK else ""
+    alerts.send(
+        ASK if run.stop_code == ASK else "handoff",
+        _("A handoff is waiting for %(who)s. %(why)s %(more)s"),
+        {
+            "who": rep.name if rep else _("the ops queue"),
+            "why": explain(run.stop_code),
+            "more": more,
+        },
+        about=handoff.pk,
+        link=handoff.get_absolute_url(),
+        to=rep.email if rep else "",
+        for_rep=rep is not None,
+        names=[*run.contact_name.split(), run.contact_name, run.customer_name],
+        run_id=run.pk,
+    )
+
+
+@transaction.atomic
+def take(handoff_id: int, *, actor: Actor) -> Handoff:
+    handoff = _locked(handoff_id, actor)
+    handoff.taken_by = actor.user
+    handoff.save(update_fields=["taken_by"])
+    _note(Event.HANDOFF_TAKEN, handoff, actor)
+    return handoff
+
+
+@transaction.atomic
+def hand_on(handoff_id: int, rep: Rep | None, *, actor: Actor) -> Handoff:
+    handoff = _locked(handoff_id, actor)
+    handoff.rep, handoff.taken_by = rep, None
+    handoff.save(update_fields=["rep", "taken_by"])
+    _note(Event.HANDED_ON, handoff, actor, rep=rep and rep.pk)
+    return handoff
+
+
+@transaction.atomic
+def resolve(handoff_id: int, *, actor: Actor, reason: str = "", one_step: bool = False) -> Handoff:
+    return close(
+        _locked(handoff_id, actor), actor, storable(reason)[:MAX_REASON], one_step=one_step
+    )
+
+
+def close(handoff: Handoff, actor: Actor, resolution: str, *, one_step: bool = False) -> Handoff:
+    handoff.resolved_at, handoff.resolved_by = timezone.now(), actor.name[:200]
+    handoff.resolution, handoff.one_step = resolution, one_step
+    handoff.save()
+    _note(Event.HANDOFF_RESOLVED, handoff, actor, reason=resolution, one_step=one_step)
+    return handoff
+
+
+@transaction.atomic
+def rerun(run_id: int, *, actor: Actor, deal_id: str = "") -> Run:
+    """Triage the ticket afresh, if need be on a deal that the person picked. Once only."""
+    actor.require(Can.REVIEW)
+    old = Run.objects.select_for_update(no_key=True).get(pk=run_id)
+    if again := Run.objects.filter(rerun_of=old).first():
+        return again
+    if old.origin != Origin.TRIAGE or not (old.ticket and old.ticket.sender):
+        raise Conflict(_("Only a customer's mail that is still stored can be run again."))
+    if old.finished_at is None:
+        raise Conflict(_("This run has not finished. Decide what it waits for first."))
+    if deal_id and deal_id not in [candidate["id"] for candidate in old.candidates]:
+        raise Invalid(_("Pick one of this contact's open deals."), field="deal_id")
+    run = Run.objects.create(
+        ticket=old.ticket,
+        address=old.address,
+        named_deal_id=deal_id or old.deal_id or old.named_deal_id,
+        rerun_of=old,
+    )
+    record(Event.RERUN, actor=actor, channel=old.channel, run_id=old.pk, figures={"as": run.pk})
+    handoff = open_handoffs().select_for_update().filter(pk=old.handoff_id or 0).first()
+    if handoff and not handoff.runs.filter(rerun=None).exists():
+        close(handoff, actor, str(_("Run again.")))
+    jobs.hint(run.pk)
+    return run
+
+
+def _locked(handoff_id: int, actor: Actor) -> Handoff:
+    actor.require(Can.REVIEW)
+    locks.hold(f"handoff:{Handoff.objects.get(pk=handoff_id).customer}")  # a run may be joining
+    handoff = Handoff.objects.get(pk=handoff_id)
+    if handoff.resolved_at:
+        raise Conflict(_("This handoff has already been resolved."), code="already_resolved")
+    return handoff
+
+
+def _note(event: Event, handoff: Handoff, actor: Actor, reason: str = "", **figures: Any) -> None:
+    record(
+        event,
+        actor=actor,
+        run_id=handoff.runs.values_list("pk", flat=True).order_by("pk").last(),
+        figures={"handoff": handoff.pk, **figures},
+        reason=reason,
+    )

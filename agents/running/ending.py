@@ -1,0 +1,145 @@
+"""Putting a run down: paused, waiting for a person, or finished with a reason."""
+
+from datetime import datetime
+from decimal import Decimal, InvalidOperation
+
+from django.utils import timezone
+
+from agents.models import Run, Step
+from agents.review import binding, handoffs
+from agents.running import turns, writing
+from agents.running.session import Session
+from agents.running.stops import HALTED, Pause, Stop
+from agents.tools import ASK
+from governance import risk
+from governance.audit.events import Event
+from governance.privacy import vault
+
+Status, Reason = Step.Status, Run.StopReason
+WITH_A_PERSON = (Status.AWAITING, Status.APPROVED)
+# Skips and lapses that leave nothing for anyone to do.
+HARMLESS = (
+    "already_so",
+    "duplicate",
+    "already_answered",
+    "newer_mail",
+    "already_gone",
+    "not_reached",
+)
+
+
+def pause(session: Session, why: Pause) -> None:
+    status = Run.Status.HALTED if why.code == HALTED else Run.Status.QUEUED
+    with session.commit():
+        session.release(status, wait_code=why.code, due_at=why.until)
+
+
+def conclude(session: Session, stop: Stop | None = None) -> None:
+    run = session.run
+    with session.commit():
+        if any(step.status in WITH_A_PERSON for step in session.steps):
+            # People decide at any moment. The lock puts each decision before this or after it.
+            Run.objects.select_for_update(no_key=True).values("pk").get(pk=run.pk)
+            session.steps = list(run.steps.select_related("approval"))
+        _close_steps(session, stop)
+        if stop := stop or _unfinished_business(session):
+            _record_stop(session, stop)
+        if waits := [_next_look(step) for step in session.steps if step.status in WITH_A_PERSON]:
+            session.release(Run.Status.WAITING, wait_code="", due_at=min(waits))
+        else:
+            _finish(session)
+    if run.customer:
+        turns.pass_on(run)
+
+
+def _next_look(step: Step) -> datetime:
+    approval = step.approval
+    return (step.status == Status.APPROVED and approval.run_after) or approval.expires_at
+
+
+def _close_steps(session: Session, stop: Stop | None) -> None:
+    for step in session.steps:
+        if step.status == Status.PLANNED:
+            step.move(Status.SKIPPED, code="not_reached")
+        elif step.status == Status.UNKNOWN:
+            writing.give_up_on(session, step)
+        elif step.status in WITH_A_PERSON and stop and stop.reason != Reason.LIMIT:
+            binding.lapse(step, stop.code)
+        elif step.status == Status.AWAITING and step.approval.expires_at <= timezone.now():
+            binding.lapse(step, "expired")
+
+
+def _unfinished_business(session: Session) -> Stop | None:
+    """The gravest thing among the steps that a person should know of."""
+    steps = [step for step in session.steps if step.revision == session.run.revisions]
+    for statuses, reason in (
+        ([Status.HANDED_OFF], Reason.ERROR),
+        ([Status.FAILED], Reason.ERROR),
+        ([Status.DENIED, Status.LAPSED, Status.SKIPPED], Reason.ESCALATED),
+    ):
+        for step in steps:
+            if step.status in statuses and step.code not in HARMLESS:
+                missing = step.code == "no_owner"
+                return Stop(Reason.MISSING_DATA if missing else reason, step.code, step.detail)
+    for step in steps:
+        if step.tool == ASK and step.status in (Status.DONE, Status.SIMULATED):
+            return Stop(Reason.ESCALATED, ASK, step.change["after"]["reason"])
+    return None
+
+
+def _record_stop(session: Session, stop: Stop) -> None:
+    run = session.run
+    if run.stop_code == stop.code or (run.stop_reason == Reason.LIMIT and stop.code == ASK):
+        return  # told already, before the run waited for a person
+    session.set(stop_reason=stop.reason, stop_code=stop.code, stop_detail=stop.detail)
+    for_a_person = stop.reason != Reason.SET_ASIDE
+    decision = "escalate" if for_a_person else "stop"
+    session.note(Event.DECISION, code=stop.code, figures={"decision": decision}, detail=stop.detail)
+    if not for_a_person:
+        vault.keep_briefly(run.pk)
+    elif not run.is_pretend:
+        handoffs.open_for(session)
+
+
+def _finish(session: Session) -> None:
+    run, steps = session.run, session.steps
+    if not run.stop_reason:
+        rejected = any(step.status == Status.REJECTED for step in steps)
+        code = "rejected" if rejected else "done" if steps else "nothing_to_do"
+        session.set(
+            stop_reason=Reason.ESCALATED if rejected else Reason.GOAL_REACHED, stop_code=code
+        )
+    tools = session.rules.tools
+    points = risk.score(
+        denials=sum(step.status == Status.DENIED for step in steps),
+        errors=sum(len(step.errors) for step in steps) + run.model_failures + run.crashes,
+        tiers=[tools[step.tool].tier for step in steps if step.tool in tools],
+        amount=_amount(run.deal_amount),
+    )
+    session.release(
+        Run.Status.FINISHED,
+        wait_code="",
+        due_at=None,
+        finished_at=timezone.now(),
+        risk=sum(points.values()),
+    )
+    session.note(
+        Event.SESSION_END,
+        code=run.stop_code,
+        figures={
+            "outcome": run.stop_reason,
+            "tokens": run.tokens,
+            "cost_usd": f"{run.cost_usd:f}",
+            "model_calls": run.model_calls,
+            "tool_count": run.tool_calls,
+            "risk": run.risk,
+            **{f"risk_{cause}": value for cause, value in points.items()},
+        },
+    )
+
+
+def _amount(text: str) -> Decimal:
+    try:
+        return Decimal(text or 0)
+    except InvalidOperation:
+        return Decimal(0)

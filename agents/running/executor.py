@@ -1,0 +1,171 @@
+"""Carrying out a plan, one step at a time. The guard judges each again just before it runs."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from django.utils import timezone
+
+from agents.models import Step
+from agents.review import binding, sending
+from agents.running import judging, limits, orders, writing
+from agents.running.session import Session
+from agents.tools import ASK, DRAFT, LOG, examine, sentence_of, tool_of
+from crm.reader import Reader
+from crm.tools.base import Case, Change
+from crm.writer import Writer, Written
+from governance import guard, locks
+from governance.audit.events import Event
+from governance.guard import Call, Decision, Facts, Verdict
+
+Status = Step.Status
+WENT_WRONG = (Status.FAILED, Status.HANDED_OFF, Status.DENIED)
+COUNTED = (Status.SIMULATED, Status.STARTED, Status.DONE, Status.UNKNOWN, Status.HANDED_OFF)
+
+
+def is_due(step: Step) -> bool:
+    if step.status == Status.APPROVED:
+        return bool(step.approval.run_after and step.approval.run_after <= timezone.now())
+    return step.status in (Status.PLANNED, Status.UNKNOWN)
+
+
+def execute(session: Session, case: Case) -> None:
+    broken = False
+    for step in session.steps:  # sending a mail appends the step that logs it
+        if step.tool == LOG:
+            orders.log_sent_mail(session, step)
+        # The rest of a plan may rest on a step that went wrong; what a person approved does not.
+        elif is_due(step) and not (broken and step.status == Status.PLANNED):
+            writing.see_through(session, step, partial(_attempt, session, step, case))
+            broken = broken or step.status in WENT_WRONG
+
+
+def _attempt(session: Session, step: Step, case: Case) -> None:
+    if not step.needs_approval:
+        limits.before_tool_call(session)
+    with ExitStack() as cleanup:
+        # All waiting (rate limit, mail server, a fresh read) comes before the halt is checked.
+        call = None
+        if _expects_to_write(session, step, case):
+            case, call = _get_ready(session, step, case, cleanup)
+        with session.authorising(step.tool):
+            _decide(session, step, case, can_write=call is not None)
+        if step.status == Status.STARTED and call:
+            logs = step.tool == DRAFT and not session.rules.inbox_logs_mail
+            afterwards = partial(orders.order_log, session, step, case) if logs else None
+            writing.write(session, step, call, afterwards)
+
+
+def _expects_to_write(session: Session, step: Step, case: Case) -> bool:
+    call, change, _detail = examine(step.tool, step.arguments, case)
+    verdict = guard.judge(call, _facts(session, step, case), session.rules)
+    return step.tool != ASK and _outcome(step, verdict, change)[0] == Status.STARTED
+
+
+def _get_ready(
+    session: Session, step: Step, case: Case, cleanup: ExitStack
+) -> tuple[Case, Callable[[], Written]]:
+    timeout = writing.contract_for(session, step).timeout_ms / 1000
+    if step.tool == DRAFT:
+        server = cleanup.enter_context(sending.connect(timeout))
+        return case, partial(sending.send, server, sending.message_for(step))
+    tool = tool_of(step)
+    writer = Writer(tool.contract.scope, timeout)
+    case = tool.refresh(Reader(timeout), case)
+    return case, lambda: tool.apply(writer, Change(**step.change), step.reference)
+
+
+def _decide(session: Session, step: Step, case: Case, *, can_write: bool) -> None:
+    call, change, _detail = examine(step.tool, step.arguments, case)
+    writes_this_hour = _writes_this_hour(session, step) if can_write else 0
+    facts = _facts(session, step, case, writes_this_hour=writes_this_hour)
+    verdict = guard.judge(call, facts, session.rules)
+    status, code = _outcome(step, verdict, change)
+    if code == "other_deal":  # the plan named the right deal, so HubSpot has given it a new id
+        code = "deal_merged"
+    if step.status == Status.APPROVED and (
+        lapse := (status != Status.STARTED and code) or binding.broken_by(step, change, case)
+    ):
+        binding.lapse(step, lapse)
+        return
+    if status == Status.STARTED and not can_write and step.tool != ASK:
+        return  # the rules have just become milder; the next attempt gets ready first
+    fields = _judged(session, call, facts, verdict) | {"code": code}
+    if change and code != "changed_since":
+        fields["change"] = change.model_dump()
+    if status == Status.STARTED:
+        _start(session, step, verdict, fields)
+        return
+    step.move(status, **fields)
+    judging.note_verdict(session, verdict, step)
+    if status == Status.AWAITING and change:
+        binding.ask(step, change, case)
+    elif status == Status.SIMULATED:
+        session.note_tool_call(step.tool, step, attempt=1, **_described(step))
+        result = {"wrote": False, "needs_approval": step.needs_approval}
+        session.note(
+            Event.TOOL_RESULT, step, code="simulated", figures=result, would_have=sentence_of(step)
+        )
+    elif status == Status.SKIPPED:
+        session.note(Event.DECISION, step, code=code, figures={"decision": "skip"})
+
+
+def _start(session: Session, step: Step, verdict: Verdict, fields: dict[str, Any]) -> None:
+    step.change = fields["change"]
+    detail = _described(step)
+    if step.status == Status.APPROVED:
+        detail |= binding.approved_as(step)
+        fields["needs_approval"] = True
+    judging.note_verdict(session, verdict, step)
+    writing.start(session, step, detail, **fields)
+    if step.tool == ASK:  # there is nothing to call: the run's ending hands it over
+        step.move(Status.DONE, code=ASK)
+        session.note(Event.TOOL_RESULT, step, code="ok", figures={"wrote": False})
+
+
+def _outcome(step: Step, verdict: Verdict, change: Change | None) -> tuple[str, str]:
+    """The status that a ready step goes to, and why."""
+    approved = step.status == Status.APPROVED
+    if verdict.decision == Decision.DENY or change is None:
+        return Status.DENIED, verdict.code
+    if change.skip:
+        return Status.SKIPPED, change.skip
+    if change.before != step.change["before"]:
+        return Status.SKIPPED, "changed_since"
+    if verdict.dry:
+        return Status.SIMULATED, "dry_run" if approved else verdict.code
+    if approved:
+        return Status.STARTED, "approved"
+    return (
+        Status.AWAITING if verdict.decision == Decision.ESCALATE else Status.STARTED,
+        verdict.code,
+    )
+
+
+def _facts(session: Session, step: Step, case: Case, **more: int) -> Facts:
+    made = [other for other in session.steps if other is not step and other.status in COUNTED]
+    writes = sum(guard.counts_as_write(other.tool, session.rules) for other in made)
+    return judging.facts_of(session, case, writes=writes, **more)
+
+
+def _writes_this_hour(session: Session, step: Step) -> int:
+    if step.status == Status.APPROVED:
+        return 0
+    locks.hold(f"hourly:{step.tool}")  # or two workers could both take the hour's last write
+    since = timezone.now() - timedelta(hours=1)
+    started = Step.objects.filter(tool=step.tool, started_at__gt=since, undoes=None)
+    return started.exclude(pk=step.pk).count() if step.errors else started.count()
+
+
+def _judged(session: Session, call: Call, facts: Facts, verdict: Verdict) -> dict[str, Any]:
+    return {
+        "judgement": judging.judgement(session, call, facts, verdict),
+        "needs_approval": verdict.decision == Decision.ESCALATE,
+    }
+
+
+def _described(step: Step) -> dict[str, Any]:
+    change = step.change
+    return {"arguments": step.arguments, "before": change["before"], "after": change["after"]}

@@ -1,0 +1,68 @@
+"""What follows a failed tool call, read or write: the record, the breaker, and another try."""
+
+import time
+from typing import Protocol
+
+from django.utils.translation import gettext_lazy as _
+
+from agents.models import Step
+from agents.running.session import Session
+from agents.running.stops import Pause
+from governance import alerts, breakers
+from governance.audit.events import Event
+from governance.guard import SAME_ERROR_LIMIT
+from governance.rules import ToolRule
+from governance.tools import owner_address
+
+# The service works; it is this one call that it will not take.
+REFUSALS = ("refused", "not_found", "out_of_scope", "mail_refused")
+LONGEST_SLEEP = 10  # for a longer wait the run is put down, which frees the thread
+
+
+class Failure(Protocol):
+    """A `CrmError` or a `SendError`."""
+
+    @property
+    def code(self) -> str: ...
+    @property
+    def transient(self) -> bool: ...
+
+    status: int | None
+    retry_after: float | None
+    may_have_landed: bool
+    detail: str
+
+
+def note(session: Session, tool: str, error: Failure, step: Step | None = None) -> None:
+    figures = {"status": error.status, "may_have_landed": error.may_have_landed}
+    session.note(
+        Event.TOOL_RESULT, step, verb=tool, code=error.code, figures=figures, detail=error.detail
+    )
+    if error.code in REFUSALS:
+        return
+    breakers.note_failure(tool, session.rules)
+    if error.status and error.status >= 500:
+        rule = session.rules.tools.get(tool)
+        alerts.send(
+            "server_error",
+            _("%(tool)s failed with a server error (%(status)s)."),
+            {"tool": tool, "status": error.status},
+            about=tool,
+            to=owner_address(rule.owner_id) if rule else "",
+            link=session.run.get_absolute_url(),
+        )
+
+
+def may_retry(error: Failure, rule: ToolRule, errors: list[str], attempt: int) -> bool:
+    return (
+        error.transient
+        and attempt <= rule.max_retries
+        and errors.count(error.code) < SAME_ERROR_LIMIT
+    )
+
+
+def back_off(error: Failure, rule: ToolRule, attempt: int) -> None:
+    wait = max(error.retry_after or 0, rule.backoff_ms / 1000 * 2 ** (attempt - 1))
+    if wait > LONGEST_SLEEP:
+        raise Pause(error.code, seconds=wait)
+    time.sleep(wait)

@@ -1,0 +1,73 @@
+"""The sweeper: PostgreSQL says what is due, whatever became of the workers or of Redis."""
+
+import uuid
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from agents import jobs
+from agents.models import Run, Step
+from agents.models.runs import unfinished_runs
+from agents.running import turns
+from agents.running.session import Session
+from agents.running.stops import TURN
+from governance import halts, killswitch
+from governance.actors import SYSTEM
+from governance.audit.events import Event
+
+MAX_HINTS = 1000  # a sweep; the rest follow as the queue drains
+
+
+def sweep() -> None:
+    expired = unfinished_runs().filter(status=Run.Status.RUNNING, lease_until__lt=timezone.now())
+    for run_id, lease in expired.values_list("pk", "lease"):
+        if lease:
+            recover(run_id, lease)
+    halts.reconcile()
+    _release_halted()
+    queued = jobs.hinted()
+    for run_id in due_runs():
+        if run_id not in queued:
+            jobs.hint(run_id)
+
+
+def due_runs() -> list[int]:
+    due = unfinished_runs().filter(
+        status__in=[Run.Status.QUEUED, Run.Status.WAITING], due_at__lte=timezone.now()
+    )
+    unblocked = due.filter(~Q(wait_code=TURN) | ~turns.is_blocked())
+    return list(unblocked.order_by("pk").values_list("pk", flat=True)[:MAX_HINTS])
+
+
+@transaction.atomic
+def recover(run_id: int, lease: uuid.UUID) -> None:
+    """Take a run from a worker that crashed or froze. Whatever it had begun may have happened."""
+    run = Run.objects.select_for_update(no_key=True).filter(pk=run_id, lease=lease).first()
+    if run is None:
+        return
+    session = Session(run, lease)
+    with session.commit():
+        doubts = write_off(session)
+        session.add(crashes=1)
+        session.note(Event.RECOVERED, actor=SYSTEM, figures={"crashes": run.crashes, **doubts})
+        session.release(Run.Status.QUEUED, due_at=timezone.now())
+
+
+def write_off(session: Session) -> dict[str, int]:
+    """Give up on the calls under way: a write becomes unknown, a model call counts in full."""
+    started = [step for step in session.steps if step.status == Step.Status.STARTED]
+    doubts = {"unknown_steps": len(started), "lost_model_calls": int(bool(session.run.reserved_on))}
+    for step in started:
+        step.move(Step.Status.UNKNOWN)
+    session.settle_reservation(session.run.reserved_usd)
+    return doubts
+
+
+def _release_halted() -> None:
+    halted = list(halts.open_halts().values_list("customer", flat=True))
+    if "" in halted or killswitch.is_set():
+        return
+    contacts = [key.removeprefix("contact-") for key in halted]
+    free = unfinished_runs().filter(status=Run.Status.HALTED).exclude(customer__in=halted)
+    free.exclude(contact_id__in=contacts).update(status=Run.Status.QUEUED, wait_code="")

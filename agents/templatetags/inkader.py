@@ -1,0 +1,50 @@
+from decimal import Decimal
+from typing import Any
+
+from django import template
+from django.utils.formats import number_format
+
+from agents.tools import label_of, sentence_of
+from crm.pipelines import PORTAL
+from governance.models import Marker
+from governance.reasons import explain
+
+register = template.Library()
+register.filter("explain", explain)
+register.filter("sentence", sentence_of)
+register.filter("tool_label", label_of)
+
+# The colour of a status, outcome or mode.
+TONES = {
+    **dict.fromkeys(["done", "goal_reached", "approved", "live", "free"], "good"),
+    **dict.fromkeys(["simulated", "dry_run", "running", "started", "queued"], "info"),
+    **dict.fromkeys(["awaiting", "waiting", "escalated", "missing_data", "limit"], "warn"),
+    **dict.fromkeys(["approve", "approval", "lapsed", "unknown"], "warn"),
+    **dict.fromkeys(["denied", "failed", "handed_off", "error", "halted", "never"], "bad"),
+}
+OBJECT_TYPES = {"contact": "0-1", "company": "0-2", "deal": "0-3"}
+
+
+@register.filter
+def tone(value: str) -> str:
+    return TONES.get(value, "")
+
+
+@register.filter
+def usd(amount: Decimal | str | None) -> str:
+    """Dollars and cents, or four decimals where that would show nothing."""
+    value = Decimal(amount or 0)
+    places = 4 if 0 < value < Decimal("0.1") else 2
+    return f"${number_format(round(value, places), places, force_grouping=True)}"
+
+
+@register.simple_tag(takes_context=True)
+def hubspot_url(context: Any, kind: str, record_id: str) -> str:
+    """The page of a deal, contact or company in HubSpot; empty before the first sync."""
+    request = context["request"]
+    if not hasattr(request, "portal"):
+        request.portal = Marker.read(PORTAL)
+    if not (request.portal and record_id):
+        return ""
+    host, portal = request.portal["ui_domain"], request.portal["portal_id"]
+    return f"https://{host}/contacts/{portal}/record/{OBJECT_TYPES[kind]}/{record_id}"

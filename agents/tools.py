@@ -1,0 +1,87 @@
+"""The catalogue: all the agent's tools. A new tool is one file in `crm/tools` and a line here."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from agents.models import Step
+from crm.tools.append_note import AppendNote
+from crm.tools.ask_human import AskHuman
+from crm.tools.base import Case, Change, ReadTool, Refusal, StepTool, Tool
+from crm.tools.draft_email import DraftEmail
+from crm.tools.get_contact import GetContact
+from crm.tools.get_deal import GetDeal
+from crm.tools.list_activity import ListActivity
+from crm.tools.log_email import LogEmail
+from crm.tools.schedule_follow_up import ScheduleFollowUp
+from crm.tools.set_amount import SetAmount
+from crm.tools.set_stage import SetStage
+from governance.guard import Call
+
+_TOOLS: tuple[Tool[Any], ...] = (
+    GetDeal(),
+    GetContact(),
+    ListActivity(),
+    AppendNote(),
+    SetStage(),
+    ScheduleFollowUp(),
+    SetAmount(),
+    DraftEmail(),
+    AskHuman(),
+)
+CATALOGUE = {tool.contract.name: tool for tool in _TOOLS}
+
+DRAFT = DraftEmail.contract.name
+ASK = AskHuman.contract.name
+LOG = LogEmail.contract.name
+_KNOWN: dict[str, Tool[Any]] = CATALOGUE | {LOG: LogEmail()}
+
+
+class Examined(NamedTuple):
+    call: Call  # for the guard
+    change: Change | None = None
+    detail: str = ""  # what is wrong with the arguments
+
+
+def examine(name: str, arguments: Any, case: Case, *, as_step: bool = True) -> Examined:
+    """Turn whatever a model asked for into a call the guard can judge."""
+    tool, call = CATALOGUE.get(name), Call(name)
+    if tool is None:
+        return Examined(call)
+    if isinstance(tool, ReadTool) == as_step:
+        return Examined(replace(call, problem="read_as_step" if as_step else "step_as_read"))
+    try:
+        parsed = tool.arguments.model_validate(arguments)
+    except ValidationError as error:
+        return Examined(replace(call, problem="bad_arguments"), detail=problems_in(error))
+    call = replace(call, deal_id=getattr(parsed, "deal_id", ""))
+    if not isinstance(tool, StepTool):
+        return Examined(call)
+    try:
+        change = tool.describe(case, parsed)
+    except Refusal as refusal:
+        return Examined(replace(call, problem=refusal.code))
+    stage_id = change.after.get(SetStage.field, "")
+    return Examined(replace(call, field=tool.field, stage_id=stage_id), change)
+
+
+def problems_in(error: ValidationError) -> str:
+    found = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5])
+    return "; ".join(found)[:500]
+
+
+def tool_of(step: Step) -> Any:
+    return _KNOWN[step.tool]
+
+
+def label_of(name: str) -> str:
+    return str(_KNOWN[name].label) if name in _KNOWN else name
+
+
+def sentence_of(step: Step) -> str:
+    """What the step does, in the reader's language: "set deal 1 (Name) from 'A' to 'B'"."""
+    if step.tool not in _KNOWN or not step.change:
+        return ""
+    tool = tool_of(step)
+    return str(tool.undo_sentence if step.undoes_id else tool.sentence) % step.change["words"]

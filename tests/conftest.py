@@ -1,0 +1,125 @@
+"""Real PostgreSQL and Redis, and the real SDKs against the loopback sandboxes."""
+
+import shutil
+
+import pytest
+import time_machine
+from django.db import connection, transaction
+from django.utils import timezone
+
+from agents import install
+from agents.planning import prompt
+from agents.sandbox.mailbox import MailCatcher
+from agents.sandbox.model import ModelSandbox
+from agents.sandbox.slack import SlackSandbox
+from crm import pipelines
+from crm.sandbox import HubSpotSandbox
+from governance import policy
+from governance.actors import SYSTEM
+from governance.store import redis
+from tests.company import Company
+from tests.processes import Processes
+
+UNLIMITED = 1_000_000
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(servers, django_test_environment, django_db_blocker):
+    """Migrate once, and keep a copy of the rows that a new install has."""
+    with django_db_blocker.unblock():
+        connection.creation.create_test_db(verbosity=0, autoclobber=True, serialize=False)
+        tables = connection.introspection.table_names()
+        with connection.cursor() as cursor:
+            cursor.execute("CREATE SCHEMA pristine")
+            for table in tables:
+                cursor.execute(f"CREATE TABLE pristine.{table} AS TABLE {table}")
+    return "".join(f"DELETE FROM {t}; INSERT INTO {t} TABLE pristine.{t};" for t in tables)
+
+
+@pytest.fixture
+def transactional_db(django_db_setup, django_db_blocker, settings):
+    """A new install. Tests commit for real, since threads and processes must see their rows."""
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+    with django_db_blocker.unblock():
+        connection.close()  # the last test may have restarted the server
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET LOCAL session_replication_role = replica")  # no triggers
+            cursor.execute(django_db_setup)
+        redis().flushall()
+        shutil.rmtree(settings.DATA_DIR / "records", ignore_errors=True)
+        policy.version.cache_clear()
+        prompt._prefixes.clear()
+        yield
+
+
+@pytest.fixture
+def db(transactional_db):
+    """The same: no test runs inside a transaction."""
+
+
+@pytest.fixture(scope="session")
+def sandboxes():
+    started = [HubSpotSandbox(), ModelSandbox(), SlackSandbox(), MailCatcher()]
+    for sandbox in started:
+        sandbox.start()
+    yield started
+    for sandbox in started:
+        sandbox.stop()
+
+
+@pytest.fixture
+def hubspot(sandboxes, settings):
+    sandbox = sandboxes[0]
+    sandbox.reset()
+    sandbox.requests_per_10s = settings.HUBSPOT_REQUESTS_PER_10S = UNLIMITED
+    settings.HUBSPOT_BASE_URL, settings.HUBSPOT_ACCESS_TOKEN = sandbox.url, sandbox.token
+    return sandbox
+
+
+@pytest.fixture
+def model(sandboxes, settings):
+    sandbox = sandboxes[1]
+    sandbox.reset()
+    settings.ANTHROPIC_BASE_URL, settings.ANTHROPIC_API_KEY = sandbox.url, "sandbox"
+    return sandbox
+
+
+@pytest.fixture
+def slack(sandboxes, settings):
+    sandbox = sandboxes[2]
+    sandbox.reset()
+    settings.SLACK_WEBHOOK_URL = sandbox.url
+    return sandbox
+
+
+@pytest.fixture
+def smtp(sandboxes, settings):
+    catcher = sandboxes[3]
+    catcher.reset()
+    settings.EMAIL_URL = catcher.url
+    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", int(catcher.url.rpartition(":")[2])
+    return catcher
+
+
+@pytest.fixture
+def clock():
+    """`clock.shift(timedelta)` and `clock.move_to(datetime)`, for this process and the sandboxes."""
+    with time_machine.travel(timezone.now(), tick=True) as traveller:
+        yield traveller
+
+
+@pytest.fixture
+def company(db, hubspot, model):
+    """A connected install on its first day, with one customer."""
+    install.create_first_operator()
+    pipelines.sync(actor=SYSTEM)
+    return Company(hubspot, model)
+
+
+@pytest.fixture
+def processes(company, servers, settings):
+    """Starts real `inkader` processes against the tests' servers and sandboxes."""
+    started = Processes(servers, settings)
+    yield started
+    started.stop_all()

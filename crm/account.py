@@ -99,9 +99,7 @@ def pipelines() -> list[Pipeline]:
             label=pipeline.label,
             order=pipeline.display_order,
             stages=tuple(
-                _stage(stage)
-                for stage in sorted(pipeline.stages, key=_order)
-                if not stage.archived
+                _stage(stage) for stage in sorted(pipeline.stages, key=_order) if not stage.archived
             ),
         )
         for pipeline in sorted(found, key=_order)
@@ -147,9 +145,7 @@ def missing_scopes() -> list[str]:
     except CrmError as error:
         if error.transient and error.code != "bad_response":
             raise
-        missing = [
-            scope for scope, path in _PROBES.items() if _probe(Wire, path) is None
-        ]
+        missing = [scope for scope, path in _PROBES.items() if _probe(Wire, path) is None]
         return missing if _mail_is_readable() else [*missing, MAIL_SCOPE]
     return [scope for scope in REQUIRED_SCOPES if scope not in info.scopes]
 
@@ -188,6 +184,4 @@ def _stage(stage: _Stage) -> Stage:
 def _owner(owner: _Owner) -> Owner:
     email = (owner.email or "").lower()
     name = " ".join(filter(None, (owner.first_name, owner.last_name)))
-    return Owner(
-        id=owner.id, email=email, name=name or email, user_id=owner.user_id or ""
-    )
+    return Owner(id=owner.id, email=email, name=name or email, user_id=owner.user_id or "")

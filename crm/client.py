@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from django.conf import settings
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from urllib3 import exceptions as transport
 
 from crm import pacing
@@ -96,9 +96,7 @@ def send(
     try:
         return _decoded(data)
     except ValueError:
-        raise CrmError(
-            "bad_response", status=response.status, may_have_landed=write
-        ) from None
+        raise CrmError("bad_response", status=response.status, may_have_landed=write) from None
 
 
 def validated(shape: type[Shape], data: Any, *, write: bool = False) -> Shape:
@@ -130,7 +128,7 @@ def _api_client(base_url: str, token: str) -> Any:
     # commands which never call HubSpot do not pay for it.
     from hubspot.crm.owners import ApiClient, ApiException, Configuration
 
-    class Client(ApiClient):  # type: ignore[misc]
+    class Client(ApiClient):
         def request(self, *args: Any, **kwargs: Any) -> Any:
             try:
                 return super().request(*args, **kwargs)
@@ -165,7 +163,7 @@ class _Reason(BaseModel):
 
 
 class _Problem(_Reason):
-    policyName: str | None = None
+    policy: str | None = Field(default=None, alias="policyName")
     errors: list[_Reason] | None = None
 
     @property
@@ -184,11 +182,9 @@ def _error_from(error: Any, *, write: bool) -> CrmError:
         problem = _Problem()  # Gateways answer in HTML.
 
     refusal = 400 <= status < 500 and status != 408
-    other: Code = (
-        "refused" if refusal else "server_error" if status >= 500 else "bad_response"
-    )
+    other: Code = "refused" if refusal else "server_error" if status >= 500 else "bad_response"
     header = error.headers.get("Retry-After", "").strip()
-    wait = _POLICY_WAITS.get(problem.policyName or "", _WAITS.get(status))
+    wait = _POLICY_WAITS.get(problem.policy or "", _WAITS.get(status))
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header):
         wait = min(float(header), _LONGEST_RETRY_AFTER)
     if wait and status in (429, 477):
@@ -204,8 +200,6 @@ def _error_from(error: Any, *, write: bool) -> CrmError:
 
 def _tls_error(cause: BaseException | None, *, write: bool) -> CrmError:
     # Only a refused certificate proves that the request never left.
-    if cause and any(
-        isinstance(arg, ssl.SSLCertVerificationError) for arg in cause.args
-    ):
+    if cause and any(isinstance(arg, ssl.SSLCertVerificationError) for arg in cause.args):
         return CrmError("unreachable", detail=str(cause))
     return CrmError("dropped", may_have_landed=write)

@@ -62,6 +62,4 @@ class CrmError(Exception):
         return self.code not in _LASTING
 
     def __str__(self) -> str:
-        return f"HubSpot: {self.code}" + (
-            f" (HTTP {self.status})" if self.status else ""
-        )
+        return f"HubSpot: {self.code}" + (f" (HTTP {self.status})" if self.status else "")

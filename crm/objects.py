@@ -118,9 +118,7 @@ def is_id(value: str) -> bool:
     return _ID.fullmatch(value) is not None
 
 
-def get(
-    plural: str, key: str, query: Mapping[str, str], *, timeout: float
-) -> Object | None:
+def get(plural: str, key: str, query: Mapping[str, str], *, timeout: float) -> Object | None:
     path = f"{client.OBJECTS}/{plural}/{quote(key, safe='')}"
     try:
         return client.call(Object, "GET", path, query=query, timeout=timeout)
@@ -157,25 +155,17 @@ def search(plural: str, body: Mapping[str, Any], *, timeout: float) -> Page[Obje
     return client.call(Page[Object], "POST", path, body=body, timeout=timeout)
 
 
-def links(
-    plural: str, ids: Iterable[str], to: str, *, timeout: float
-) -> dict[str, list[str]]:
+def links(plural: str, ids: Iterable[str], to: str, *, timeout: float) -> dict[str, list[str]]:
     """For each record that has any, the ids of all its linked records of one type."""
     path = f"{client.ASSOCIATIONS}/{plural}/{to}/batch/read"
     found: dict[str, list[str]] = {}
     for inputs in _batches(ids, BATCH_SIZE):
         while inputs:
             body = {"inputs": inputs}
-            rows = client.call(
-                _Batch[_Links], "POST", path, body=body, timeout=timeout
-            ).found()
+            rows = client.call(_Batch[_Links], "POST", path, body=body, timeout=timeout).found()
             for row in rows:
-                found.setdefault(row.source.id, []).extend(
-                    link.to_object_id for link in row.to
-                )
-            rest = [
-                {"id": row.source.id, "after": row.after} for row in rows if row.after
-            ]
+                found.setdefault(row.source.id, []).extend(link.to_object_id for link in row.to)
+            rest = [{"id": row.source.id, "after": row.after} for row in rows if row.after]
             if rest == inputs:
                 raise CrmError("bad_response")
             inputs = rest

@@ -71,7 +71,7 @@ def take_slot(*, search: bool = False) -> None:
             time.sleep(wait / 1000)
             patience -= wait
             # Another worker may have been told to back off while this one slept.
-            if cast(int, redis.pttl(_BACK_OFF)) <= 0:
+            if redis.pttl(_BACK_OFF) <= 0:
                 return
     except RedisError as error:
         raise CrmError("rate_limited", retry_after=WAIT_WITHOUT_REDIS) from error

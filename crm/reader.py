@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from inscriptis import get_text
+from lxml import etree
 
 from crm import client, objects
 from crm.objects import Object
@@ -55,6 +55,8 @@ _ACTIVITY: dict[Kind, tuple[str, ...]] = {
     ),
 }
 
+_BLOCKS = {"p", "div", "br", "li", "td", "th", "pre", "blockquote", "h1", "h2", "h3", "h4"}
+
 _pool = ThreadPoolExecutor(max_workers=32, thread_name_prefix="hubspot")
 
 
@@ -65,11 +67,7 @@ class Reader:
     def contact(self, address: str) -> Contact | None:
         """The contact with this primary or secondary address, even if search lags behind."""
         address = address.strip().lower()
-        if (
-            "@" not in address
-            or len(address) > MAX_ADDRESS
-            or not address.isprintable()
-        ):
+        if "@" not in address or len(address) > MAX_ADDRESS or not address.isprintable():
             return None
         return self._contact(address, idProperty="email")
 
@@ -122,9 +120,7 @@ class Reader:
     def activities(self, kind: Kind, ids: Iterable[str]) -> list[Activity]:
         """Those of the activities that exist, newest first, with `edited` taken from history."""
         fields = _ACTIVITY[kind]
-        records = objects.read(
-            f"{kind}s", ids, fields, history=fields, timeout=self.timeout
-        )
+        records = objects.read(f"{kind}s", ids, fields, history=fields, timeout=self.timeout)
         return _newest_first(_activity(kind, record) for record in records)
 
     def history(self, deal_id: str, fields: Sequence[str]) -> list[Revision]:
@@ -183,17 +179,13 @@ class Reader:
             return ()
         ids = {link.id for link in page.results}
         if page.after:
-            ids.update(
-                *objects.links(plural, [record.id], to, timeout=self.timeout).values()
-            )
+            ids.update(*objects.links(plural, [record.id], to, timeout=self.timeout).values())
         return tuple(sorted(ids, key=int))
 
     def _recent(self, kind: Kind, ids: Sequence[str]) -> list[Activity]:
         # Links carry no dates, but ids grow with time.
         latest = sorted(ids, key=int)[-objects.BATCH_SIZE :]
-        records = objects.read(
-            f"{kind}s", latest, _ACTIVITY[kind], timeout=self.timeout
-        )
+        records = objects.read(f"{kind}s", latest, _ACTIVITY[kind], timeout=self.timeout)
         records.sort(key=lambda record: (record.moment("hs_timestamp"), int(record.id)))
         pending = [record for record in records if _is_open(kind, record)]
         past = [record for record in records if not _is_open(kind, record)]
@@ -251,11 +243,25 @@ def _activity(kind: Kind, record: Object) -> Activity:
         id=record.id,
         at=record.moment("hs_timestamp"),
         subject=record.text(f"hs_{kind}_subject"),
-        text=(record.text("hs_email_text") or get_text(markup)).strip(),
+        text=(record.text("hs_email_text") or _plain(markup)).strip(),
         is_open=_is_open(kind, record),
         outgoing=record.text("hs_email_direction") == "EMAIL",
         edited=_edited(record),
     )
+
+
+def _plain(markup: str) -> str:
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True)
+    root = etree.HTML(markup.encode(), parser)
+    if root is None:
+        return ""
+    etree.strip_elements(root, "head", "script", "style", with_tail=False)
+    parts = []
+    for event, element in etree.iterwalk(root, events=("start", "end")):
+        parts.append("\n" if element.tag in _BLOCKS else "")
+        parts.append((element.text if event == "start" else element.tail) or "")
+    lines = (" ".join(line.split()) for line in "".join(parts).splitlines())
+    return "\n".join(filter(None, lines))
 
 
 def _is_open(kind: Kind, record: Object) -> bool:
@@ -268,15 +274,10 @@ def _edited(record: Object) -> bool:
         return record.updated_at > record.created_at
     return any(
         len(versions) > 1
-        or any(
-            v.source_type != "INTEGRATION" and v.timestamp > record.created_at
-            for v in versions
-        )
+        or any(v.source_type != "INTEGRATION" and v.timestamp > record.created_at for v in versions)
         for versions in record.properties_with_history.values()
     )
 
 
 def _newest_first(activities: Iterable[Activity]) -> list[Activity]:
-    return sorted(
-        activities, key=lambda activity: (activity.at, int(activity.id)), reverse=True
-    )
+    return sorted(activities, key=lambda activity: (activity.at, int(activity.id)), reverse=True)

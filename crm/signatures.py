@@ -34,14 +34,10 @@ def is_valid(
     now: float | None = None,
 ) -> bool:
     """`url` is the full public address that HubSpot called, and `body` the raw bytes."""
-    if not (
-        secret and signature and timestamp and re.fullmatch("[0-9]{1,15}", timestamp)
-    ):
+    if not (secret and signature and timestamp and re.fullmatch("[0-9]{1,15}", timestamp)):
         return False
     age = (time.time() if now is None else now) - int(timestamp) / 1000
     if not -MAX_AHEAD <= age <= MAX_AGE:
         return False
-    expected = sign(
-        secret=secret, method=method, url=url, body=body, timestamp=timestamp
-    )
+    expected = sign(secret=secret, method=method, url=url, body=body, timestamp=timestamp)
     return signature.isascii() and hmac.compare_digest(expected, signature)

@@ -51,9 +51,7 @@ class Writer:
         company_id: str = "",
     ) -> Written:
         """Create an activity with its links, in one request. Bodies are HTML: escape them."""
-        self._spend(
-            ACTIVITY_SCOPE, deal_id, *filter(None, (contact_id, company_id)), kind=kind
-        )
+        self._spend(ACTIVITY_SCOPE, deal_id, *filter(None, (contact_id, company_id)), kind=kind)
         associations = [
             {
                 "to": {"id": target},
@@ -74,9 +72,7 @@ class Writer:
 
     def update_deal(self, deal_id: str, properties: Mapping[str, str]) -> Written:
         self._spend(DEALS_SCOPE, deal_id)
-        return _written(
-            self._send("PATCH", f"deals/{deal_id}", {"properties": dict(properties)})
-        )
+        return _written(self._send("PATCH", f"deals/{deal_id}", {"properties": dict(properties)}))
 
     def archive(self, kind: Kind, activity_id: str) -> Written:
         self._spend(ACTIVITY_SCOPE, activity_id, kind=kind)
@@ -90,9 +86,7 @@ class Writer:
         if not all(map(is_id, ids)):
             raise CrmError("not_found")
 
-    def _send(
-        self, method: str, path: str, body: Mapping[str, Any] | None = None
-    ) -> Any:
+    def _send(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> Any:
         return client.send(
             method,
             f"{client.OBJECTS}/{path}",

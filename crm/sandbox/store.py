@@ -110,7 +110,7 @@ class Store:
         record = Record(plural, str(self._next_id), created=at, updated=at)
         values = self._checked(record, properties, at, enforce_required)
         record.properties = {schema.CREATED[plural]: schema.iso(at), "hs_object_id": record.id}
-        record.indexed_at = now() + int(lag * 1000)
+        record.indexed_at = now() + int(lag * 1000) if lag else 0
         self._set(record, values, source, at)
         return record
 
@@ -239,7 +239,7 @@ class Store:
         self.tables: dict[str, dict[str, Record]] = {plural: {} for plural in schema.SINGULAR}
         self._links: dict[tuple[str, str], dict[str, bool]] = {}
         self._addresses: dict[str, str] = {}
-        self._next_id = FIRST_ID
+        self._next_id: int = FIRST_ID
 
     def _log(self, *entry: Any) -> None:
         if self._journal:

@@ -3,11 +3,16 @@
 The guard is for the agent and has no say here. The way a write is made and audited is the same.
 """
 
+from collections.abc import Iterable
 from functools import partial
 
-from agents.models import Step
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from agents.models import Run, Step
+from agents.models.runs import unfinished_runs
 from agents.running import writing
 from agents.running.session import Session
+from agents.running.stops import Pause, Stop
 from agents.tools import LOG, tool_of
 from crm.reader import Reader
 from crm.tools.base import Case, Change, Refusal
@@ -15,8 +20,12 @@ from crm.tools.log_email import LogArguments, LogEmail
 from crm.writer import Writer
 from governance.actors import Actor
 from governance.audit.events import Event
+from governance.reasons import explain
+from governance.terms import Origin
 
 Status = Step.Status
+MAX_TRIES = 2
+WRITES_A_TURN = 1000  # then the run is put down, well before its lease counts as hung
 
 
 def order_log(session: Session, sent: Step, case: Case) -> None:
@@ -42,23 +51,91 @@ def log_sent_mail(session: Session, step: Step) -> None:
 
 def undo(session: Session) -> None:
     """Take back each write, newest first. One that cannot be does not hold up the rest."""
-    for step in session.steps:
-        writing.see_through(session, step, partial(_revert, session, step))
+    # Two undos may hold different moves of one deal, which come back in only one order.
+    if unfinished_runs().filter(origin=Origin.UNDO, pk__lt=session.run.pk).exists():
+        raise Pause("earlier_undo", seconds=1)
+    due = [tries for tries in tries_by_write(session.steps) if _is_open(tries)]
+    for tries in due[:WRITES_A_TURN]:
+        while _is_open(tries):
+            session.pause_if_halted()  # an undo is never halted, but its worker may be stopped
+            if tries[-1].status == Status.HANDED_OFF:
+                tries.append(_try_again(session, tries[-1]))
+            writing.see_through(session, tries[-1], partial(_revert, session, tries[-1]))
+    if due[WRITES_A_TURN:]:
+        raise Pause("undo_continues")
 
 
-def inverse_of(write: Step, reader: Reader) -> Change:
-    """What would take this write back now. Raises `Refusal` if nothing should."""
-    change: Change = tool_of(write).invert(
-        reader, Change(**write.change), write.record_id, write.written_at
-    )
+def tries_by_write(steps: Iterable[Step]) -> list[list[Step]]:
+    """An undo's steps, grouped by the write they take back. The last try is the one that counts."""
+    tries: dict[int | None, list[Step]] = {}
+    for step in steps:
+        tries.setdefault(step.undoes_id, []).append(step)
+    return list(tries.values())
+
+
+def unfinished_business(steps: Iterable[Step]) -> Stop | None:
+    """What an undo leaves on purpose is listed on its page. Only a failure needs a handoff."""
+    for *_earlier, step in tries_by_write(steps):
+        if step.status in (Status.FAILED, Status.HANDED_OFF):
+            return Stop(Run.StopReason.ERROR, "undo_incomplete", str(explain(step.code)))
+    return None
+
+
+def _is_open(tries: list[Step]) -> bool:
+    # A try looks before it writes, and writing the old value twice is the same as once. So unlike
+    # the agent's own writes, one that went unconfirmed can be tried again.
+    if tries[-1].status == Status.HANDED_OFF:
+        return len(tries) < MAX_TRIES
+    return tries[-1].status in (Status.PLANNED, Status.UNKNOWN)
+
+
+def _try_again(session: Session, unconfirmed: Step) -> Step:
+    step = step_against(Step.objects.get(undone_by=unconfirmed), session.run)
+    with session.commit():
+        step.save()
+    session.steps.append(step)
+    return step
+
+
+def step_against(write: Step, run: Run) -> Step:
+    return Step(run=run, undoes=write, tool=write.tool, change=write.change, code="by_undo")
+
+
+def is_undone() -> Exists:
+    """For a query on writes."""
+    restored = Q(status=Status.DONE) | Q(status=Status.SKIPPED, code="already_undone")
+    return Exists(Step.objects.filter(restored, undoes=OuterRef("pk")))
+
+
+def standing_writes(deal_ids: Iterable[str]) -> QuerySet[Step]:
+    """The agent's writes on these deals that have not been undone."""
+    writes = Step.objects.filter(run__deal_id__in=deal_ids, status=Status.DONE, undoes=None)
+    return writes.filter(~is_undone(), written_at__isnull=False)
+
+
+def inverse_of(write: Step, reader: Reader, standing: Iterable[Step]) -> Change:
+    """What would take this write back now. Raises `Refusal` if nothing should.
+
+    `standing` has the deal's `standing_writes`.
+    """
+    if not write.change or write.written_at is None:
+        raise Refusal("erased")
+    tool, at = tool_of(write), write.written_at
+    if tool.field and any(
+        other.tool == write.tool and other.written_at and other.written_at > at
+        for other in standing
+    ):
+        raise Refusal("later_change")
+    change: Change = tool.invert(reader, Change(**write.change), write.record_id, at)
     return change
 
 
 def _revert(session: Session, step: Step) -> None:
     writer = _writer(session, step)
     reader = Reader(writing.contract_for(session, step).timeout_ms / 1000)
+    write = Step.objects.select_related("run").get(undone_by=step)
     try:
-        step.change = inverse_of(Step.objects.get(undone_by=step), reader).model_dump()
+        step.change = inverse_of(write, reader, standing_writes([write.run.deal_id])).model_dump()
     except Refusal as refusal:
         with session.commit():
             _skip(session, step, refusal.code)

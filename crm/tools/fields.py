@@ -54,11 +54,13 @@ class FieldTool(WriteTool[A]):
         )
         # Later writes of our own may have come and been undone. Anyone else's stands.
         later = takewhile(lambda each: each is not ours, history)
-        if (
-            ours is None
-            or not self._could_be(history[0], change)
-            or any((e.source_type, e.source_id) != (BY_API, ours.source_id) for e in later)
+        if ours is None or any(
+            (each.source_type, each.source_id) != (BY_API, ours.source_id) for each in later
         ):
+            raise Refusal("changed_since")
+        if self.same(history[0].value, change.before[self.field]):
+            raise Refusal("already_undone")
+        if not self._could_be(history[0], change):
             raise Refusal("changed_since")
         return change.model_copy(update={"before": change.after, "after": change.before})
 

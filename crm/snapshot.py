@@ -1,0 +1,55 @@
+"""What an undo would meet in HubSpot, read in batches instead of record by record."""
+
+from collections.abc import Iterable, Sequence
+
+from crm import objects
+from crm.reader import Reader
+from crm.records import Activity, Kind, Revision
+
+MERGED = "hs_merged_object_ids"
+
+
+class Snapshot(Reader):
+    """Answers `history` and `activities` from what was loaded."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._histories: dict[tuple[str, str], list[Revision]] = {}
+        self._activities: dict[tuple[Kind, str], Activity] = {}
+
+    def load_history(self, deal_ids: Iterable[str], field: str) -> None:
+        for deal in objects.read(
+            "deals", deal_ids, [MERGED], history=[field], timeout=self.timeout
+        ):
+            for known_as in (deal.id, *deal.values(MERGED)):
+                self._histories[known_as, field] = revisions_of(deal, [field])
+
+    def load_activities(self, kind: Kind, ids: Iterable[str]) -> None:
+        self._activities |= {(kind, each.id): each for each in super().activities(kind, ids)}
+
+    def suppose(self, deal_id: str, values: dict[str, str]) -> None:
+        """From here on, answer as if whoever last set these fields had set them again."""
+        for field, value in values.items():
+            history = self._histories[deal_id, field]
+            history.insert(0, history[0].model_copy(update={"value": value}))
+
+    def history(self, deal_id: str, fields: Sequence[str]) -> list[Revision]:
+        return [each for field in fields for each in self._histories.get((deal_id, field), ())]
+
+    def activities(self, kind: Kind, ids: Iterable[str]) -> list[Activity]:
+        return [found for id_ in ids if (found := self._activities.get((kind, id_)))]
+
+
+def revisions_of(deal: objects.Object, fields: Sequence[str]) -> list[Revision]:
+    revisions = [
+        Revision(
+            field=field,
+            value=version.value or "",
+            at=version.timestamp,
+            source_type=version.source_type or "",
+            source_id=version.source_id or "",
+        )
+        for field in fields
+        for version in (deal.properties_with_history or {}).get(field, ())
+    ]
+    return sorted(revisions, key=lambda revision: revision.at, reverse=True)

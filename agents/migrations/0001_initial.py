@@ -276,6 +276,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='run',
+            index=models.Index(fields=['stop_reason', 'id'], name='run_outcome'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
             index=models.Index(fields=['created_at'], name='run_created'),
         ),
         migrations.AddConstraint(

@@ -1,0 +1,41 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from governance.audit import seal, verify
+from governance.commands import ServiceCommand
+from governance.site.launch import servers_up
+
+
+class Command(ServiceCommand):
+    help = "Check that no entry of the audit trail was changed, removed, inserted or moved."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--head",
+            action="append",
+            default=[],
+            metavar="POSITION:LINK",
+            help="a head from a daily digest, which the trail must still hold",
+        )
+
+    def handle(self, *args: Any, head: list[str], **options: Any) -> None:
+        known = [verify.parse_head(text) for text in head]
+        with servers_up():
+            last = seal.head() or seal.START
+            result = verify.verify_and_alert(
+                *known,
+                progress=lambda checked: self.stderr.write(
+                    f"Checked {checked:,} of {last.position:,} sealed entries.", str
+                ),
+            )
+        if result.faults:
+            lines = ["The audit trail does not verify.", *map(str, result.faults)]
+            raise CommandError("\n".join(lines))
+        self.stdout.write(
+            f"The audit trail verifies: {result.sealed:,} sealed entries, "
+            f"{result.unsealed:,} not yet sealed.\nHead: {last}"
+        )
+        if result.sealed and not (result.has_kept_head or known):
+            self.stdout.write("This data folder keeps no head. Give --head to check the end too.")

@@ -51,6 +51,8 @@ def is_closed(stage: dict[str, Any]) -> bool:
 class Store:
     """Callers hold `lock`."""
 
+    _next_id: int
+
     def __init__(self, state_file: Path | None = None) -> None:
         self.lock = threading.RLock()
         self._journal = Journal(state_file) if state_file else None
@@ -239,7 +241,7 @@ class Store:
         self.tables: dict[str, dict[str, Record]] = {plural: {} for plural in schema.SINGULAR}
         self._links: dict[tuple[str, str], dict[str, bool]] = {}
         self._addresses: dict[str, str] = {}
-        self._next_id: int = FIRST_ID
+        self._next_id = FIRST_ID
 
     def _log(self, *entry: Any) -> None:
         if self._journal:

@@ -1,34 +1,47 @@
 """The admin site, and what a page on it needs."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from typing import Any
 
 from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import ObjectDoesNotExist, PermissionDenied
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.db import transaction
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
+from django.urls import reverse
 from django.utils import timezone
+from django.utils.decorators import method_decorator
 from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
 from unfold.sites import UnfoldAdminSite
 
-from governance import policy
+from governance import people, policy
 from governance.actors import Actor, Can, for_user
 from governance.errors import Forbidden, Refused
 
 View = Callable[..., HttpResponseBase]
 
+# What someone who has given only their password can reach.
+CODE_PAGE, ENROL_PAGE = "authenticator_code", "authenticator"
+
 
 class Site(UnfoldAdminSite):
     def has_permission(self, request: HttpRequest) -> bool:
-        return actor_of(request).can(Can.VIEW)
+        return for_user(request.user).can(Can.VIEW)
 
     def admin_view(self, view: View, cacheable: bool = False) -> View:
-        """Every admin page shows and reads times in the company's time zone."""
+        """Every admin page asks for a code that is owed, and uses the company's time zone."""
 
         @wraps(view)
         def local(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+            owed, match = step_owed(request), request.resolver_match
+            if owed and not (match and match.url_name in (owed, "logout")):
+                wanted = request.get_full_path() if request.method == "GET" else "/admin/"
+                return redirect_to_login(wanted, reverse(owed))
             with timezone.override(policy.current().zone):
                 response = view(request, *args, **kwargs)
                 return response.render() if isinstance(response, TemplateResponse) else response
@@ -36,12 +49,52 @@ class Site(UnfoldAdminSite):
         protected: View = super().admin_view(local, cacheable)
         return protected
 
+    def get_urls(self) -> list[Any]:
+        unused = ("autocomplete", "view_on_site")
+        return [url for url in super().get_urls() if getattr(url, "name", "") not in unused]
+
+    def app_index(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return redirect("/admin/")
+
+    @method_decorator(never_cache)
+    def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        response: HttpResponse = super().login(request, extra_context)
+        if _succeeded(request, response):
+            people.note_sign_in(for_user(request.user), "password")
+        return response
+
+    @transaction.atomic
+    def password_change(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        response: HttpResponse = super().password_change(request, extra_context)
+        if _succeeded(request, response):
+            people.note_own_password(actor_of(request))
+        return response
+
+
+def _succeeded(request: HttpRequest, response: HttpResponse) -> bool:
+    return request.method == "POST" and isinstance(response, HttpResponseRedirect)
+
 
 site = Site()
 
 
 def actor_of(request: HttpRequest) -> Actor:
-    return for_user(request.user)
+    """Who is signed in. They have no rights while they owe an authenticator code."""
+    actor = for_user(request.user)
+    return replace(actor, rights=frozenset()) if step_owed(request) else actor
+
+
+def step_owed(request: HttpRequest) -> str:
+    """The name of the page that must complete this sign-in, if any. Worked out once a request."""
+    user = request.user
+    if not user.is_authenticated or getattr(user, "otp_device", None):
+        return ""
+    if "step_owed" not in vars(request):
+        if people.has_authenticator(user):
+            vars(request)["step_owed"] = CODE_PAGE
+        else:
+            vars(request)["step_owed"] = ENROL_PAGE if policy.current().require_totp else ""
+    return str(vars(request)["step_owed"])
 
 
 def page(right: Can) -> Callable[[View], View]:

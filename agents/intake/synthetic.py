@@ -1,0 +1,115 @@
+"""Pretend runs: the real planner and guard on a typed-in or stored deal. They are always dry."""
+
+import uuid
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents.intake import mail as mails
+from agents.intake import tickets
+from agents.intake.mail import Mail
+from agents.models import Run, Ticket
+from crm.records import Contact, Deal
+from crm.tools.base import Case
+from governance import policy
+from governance.actors import Actor, Can
+from governance.errors import Invalid
+from governance.models import VaultItem
+from governance.rules import Rules
+from governance.terms import PRETEND, Origin
+
+ADDRESS = "customer@try-out.example"
+RECORD_ID = "0"  # no HubSpot record has it
+
+
+def try_out(
+    *,
+    text: str,
+    pipeline_id: str,
+    stage_id: str,
+    deal_name: str,
+    actor: Actor,
+    subject: str = "",
+    contact_name: str = "",
+    amount: str = "",
+) -> Run:
+    """Queue a typed-in reply about a typed-in deal. Tools in staging take part."""
+    case = typed_case(
+        policy.current(),
+        pipeline_id=pipeline_id,
+        stage_id=stage_id,
+        deal_name=deal_name,
+        contact_name=contact_name,
+        amount=amount,
+    )
+    return queue(case, mails.compose(sender=ADDRESS, subject=subject, body=text), actor=actor)
+
+
+def typed_case(
+    rules: Rules,
+    *,
+    pipeline_id: str,
+    stage_id: str,
+    deal_name: str,
+    contact_name: str = "",
+    amount: str = "",
+) -> Case:
+    """A case that exists nowhere in HubSpot."""
+    if rules.stage(pipeline_id, stage_id) is None:
+        raise Invalid(_("Choose one of the known stages."), field="stage")
+    first_name, _space, last_name = contact_name.strip().partition(" ")
+    return Case(
+        contact=Contact(
+            id=RECORD_ID,
+            email=ADDRESS,
+            emails=(ADDRESS,),
+            first_name=first_name,
+            last_name=last_name,
+            deal_ids=(RECORD_ID,),
+        ),
+        deal=Deal(
+            id=RECORD_ID,
+            name=deal_name,
+            pipeline_id=pipeline_id,
+            stage_id=stage_id,
+            amount=amount,
+            contact_ids=(RECORD_ID,),
+        ),
+        stage_labels=rules.stage_labels(pipeline_id),
+        today=rules.day_of(timezone.now()),
+        time_zone=rules.time_zone,
+    )
+
+
+def queue(
+    case: Case, mail: Mail, *, actor: Actor, origin: Origin = Origin.SYNTHETIC, **fields: Any
+) -> Run:
+    """Queue a pretend run of `mail` against `case`. `fields` are set on the run.
+
+    The run has no customer, so it never takes a real customer's turn or counts against them.
+    """
+    actor.require(Can.OPERATE)
+    assert origin in PRETEND
+    ticket = tickets.ticket_for(
+        mail, external_id=f"{origin} {uuid.uuid4()}", channel=Ticket.Channel.ADMIN
+    )
+    ticket.mail_key = None  # a real mail may be rehearsed any number of times
+    contact, deal = case.contact, case.deal
+    scope = {
+        "address": mail.sender,
+        "customer_name": contact.company_name or contact.name,
+        "contact_id": contact.id,
+        "contact_name": contact.name,
+        "deal_id": deal.id,
+        "deal_name": deal.name,
+        "deal_amount": deal.amount[:40],
+        "stage_label": case.stage_labels.get(deal.stage_id, deal.stage_id),
+    }
+    run = Run(origin=origin, **scope | fields)
+    keep: dict[str, bytes] = {
+        VaultItem.Kind.MAIL: (mail.body or mail.text).encode(),
+        VaultItem.Kind.CASE: case.model_dump_json().encode(),
+    }
+    tickets.accept(ticket, run, keep, actor=actor)
+    return run

@@ -34,6 +34,9 @@ class Rehearsal(models.Model):
     prompt = models.TextField()
     model = models.CharField(max_length=100)
     shipped = models.BooleanField()  # the shipped tickets, rather than graded runs
+    policy_version = models.PositiveIntegerField()  # in force when it began
+    # The shipped tickets under the instructions and model then in force, to compare with.
+    baseline = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -41,3 +44,6 @@ class Rehearsal(models.Model):
 
     def __str__(self) -> str:
         return f"{self.model} ({self.pk})"
+
+    def get_absolute_url(self) -> str:
+        return f"/admin/try/{self.pk}/"

@@ -1,0 +1,46 @@
+"""What a run knew at the time, and what people have done in HubSpot since."""
+
+from typing import NamedTuple
+
+from agents.models import Run, Step
+from crm.reader import Reader
+from crm.records import Activity, Revision
+from crm.tools.base import Case
+from crm.tools.fields import BY_API
+from crm.tools.set_amount import SetAmount
+from crm.tools.set_stage import SetStage
+from governance.models import VaultItem
+from governance.privacy import vault
+
+
+class Since(NamedTuple):
+    revisions: list[Revision]  # a stage is given by its name
+    activity: list[Activity]
+
+
+def case_of(run: Run) -> Case | None:
+    """None once it has expired or been erased."""
+    items = VaultItem.objects.filter(run_id=run.pk, kind=VaultItem.Kind.CASE)
+    item = items.order_by("pk").last()
+    return Case.model_validate_json(vault.decrypt(item)) if item else None
+
+
+def done_since(run: Run) -> Since | None:
+    """None if there is nothing left to compare. Raises `CrmError`."""
+    reader, case = Reader(), case_of(run)
+    if case is None or (deal := reader.deal(run.deal_id)) is None:
+        return None
+    revisions = [
+        each.model_copy(update={"value": case.stage_labels.get(each.value, each.value)})
+        for each in reader.history(deal.id, [SetStage.field, SetAmount.field])
+        if each.at > run.created_at and each.source_type != BY_API
+    ]
+    # By id, since a task's date is when it is due and not when it was made.
+    ours = Step.objects.filter(run__deal_id=run.deal_id).values_list("record_id", flat=True)
+    known = {*case.deal.note_ids, *case.deal.task_ids, *case.deal.email_ids, *ours}
+    activity = [
+        each
+        for each in reader.activity(deal)
+        if each.id not in known and (each.kind != "email" or each.outgoing)
+    ]
+    return Since(revisions, activity)

@@ -99,12 +99,20 @@ def _catch_up() -> Head:
     """Take the sealers' lock, bring the kept head up to date, and say where to seal on from."""
     locks.hold(LOCK)
     kept, last = kept_head(), head() or START
-    if kept and not is_in_chain(kept):
-        # The kept head is evidence, so it stays. Sealing on from it leaves the hole in the chain.
+    if kept and not is_in_chain(kept) and not _is_sealed_on_from(kept):
+        # The kept head is the only evidence. It stays until the chain itself shows the hole.
         return kept if kept.position > last.position else last
     if last not in (kept, START):
         keep(last)
     return last
+
+
+def _is_sealed_on_from(kept: Head) -> bool:
+    link, position = bytes.fromhex(kept.link), kept.position + 1
+    following = AuditEntry.objects.filter(position=position).first()
+    return bool(
+        following and following.link == link_of(link, position, following.pk, following.signature)
+    )
 
 
 def _head_file() -> Path:

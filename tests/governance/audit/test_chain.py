@@ -171,9 +171,10 @@ def test_schedulers_with_separate_folders_share_one_chain(trail, settings, tmp_p
 
 def test_a_crash_before_the_head_is_kept_is_harmless(trail, monkeypatch):
     write(2)
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(seal, "keep", lambda head: 1 / 0)
+    monkeypatch.setattr(seal, "keep", lambda head: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
         seal.seal()
+    monkeypatch.undo()
     assert (seal.kept_head().position, seal.head().position, verify().faults) == (10, 12, [])
     seal.seal()
     assert seal.kept_head() == seal.head()

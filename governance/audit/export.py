@@ -1,0 +1,70 @@
+"""The audit trail as a stream of CSV or JSON Lines."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from json import dumps
+from typing import Any
+
+from django.db.models import QuerySet
+
+from governance.actors import Actor, Can
+from governance.audit import search
+from governance.audit.events import Event
+from governance.audit.record import record
+from governance.models import AuditEntry
+
+FORMAT = 1
+BATCH = 1000
+COLUMNS = (
+    *("id", "at", "event", "actor", "actor_name", "verb", "code", "channel", "run", "step"),
+    *("target", "figures", "detail", "erased", "position", "link", "format"),
+)
+# Where a spreadsheet would start a formula. Some split on semicolons, whatever the quotes say.
+FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
+
+Rows = list[dict[str, Any]]
+
+
+def begin(parameters: Mapping[str, Any], *, kind: str, actor: Actor) -> Iterator[list[AuditEntry]]:
+    """Audit the export, and give the entries that matched until then, oldest first."""
+    actor.require(Can.VIEW)
+    entries, filters = search.find(parameters), search.filters_in(parameters)
+    # As the entry's target, a deal's id is found and erased with the rest of that deal's entries.
+    about = search.target_in(filters.pop("target")) if "target" in filters else ""
+    own = record(Event.AUDIT_EXPORTED, actor=actor, code=kind, target=about, filters=filters)
+    return _batches(entries.filter(pk__lt=own.pk).order_by("pk"))
+
+
+def _batches(entries: QuerySet[AuditEntry]) -> Iterator[list[AuditEntry]]:
+    """One query a batch, so that a slow download holds nothing open in the database."""
+    after = 0
+    while batch := list(entries.filter(pk__gt=after)[:BATCH]):
+        yield batch
+        after = batch[-1].pk
+
+
+def as_jsonl(batches: Iterable[Rows]) -> Iterator[str]:
+    for rows in batches:
+        yield "".join(dumps(_stamped(row)) + "\n" for row in rows)
+
+
+def as_csv(batches: Iterable[Rows]) -> Iterator[str]:
+    yield "\ufeff" + ",".join(COLUMNS) + "\r\n"  # without the mark, Excel does not read UTF-8
+    for rows in batches:
+        text = io.StringIO()
+        csv.writer(text).writerows(
+            [_cell(row[name]) for name in COLUMNS] for row in map(_stamped, rows)
+        )
+        yield text.getvalue()
+
+
+def _stamped(row: dict[str, Any]) -> dict[str, Any]:
+    return row | {"at": row["at"].isoformat(), "format": FORMAT}
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, dict):
+        value = dumps(value, ensure_ascii=False).encode(errors="replace").decode()
+    return FORMULA.sub(r"\1'", value) if isinstance(value, str) else value

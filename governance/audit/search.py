@@ -1,0 +1,157 @@
+"""Finding audit entries and showing them masked, for the admin, the exports and the API."""
+
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import datetime, time
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models import Count, Max, Min, Q, QuerySet, Value
+from django.db.models.functions import Concat
+from django.utils import timezone
+from django.utils.dateparse import parse_date, parse_datetime
+from django.utils.translation import gettext as _
+
+from governance import policy
+from governance.audit.events import Event
+from governance.audit.names import NAMED, names_of
+from governance.errors import Invalid
+from governance.models import AuditEntry
+from governance.models.pipelines import deal_id_in
+from governance.privacy.masking import mask
+from governance.text import storable
+
+MAX_LENGTH = 300
+NARROW_PERIOD = 50_000  # entries
+FIXED_ACTORS = ("agent", "system", "shell")
+# Masking would take some ids and amounts for a citizen's or a card's number.
+CODE_KEY = re.compile(r"(.*_)?(id|hash|digest)|dealstage|stage|amount")
+CODE = re.compile(r"[\w.-]*")
+
+
+def find(parameters: Mapping[str, Any]) -> QuerySet[AuditEntry]:
+    """The entries that match the `FILTERS` among `parameters`. Raises `Invalid` naming one."""
+    conditions = {}
+    for name, text in filters_in(parameters).items():
+        if len(text) > MAX_LENGTH:
+            raise Invalid(_("Keep this under 300 characters."), field=name)
+        conditions[name] = FILTERS[name](text)
+    entries = AuditEntry.objects.filter(*conditions.values())
+    if period := conditions.get("since", Q()) & conditions.get("until", Q()):
+        entries = entries.filter(_ids_spanned_by(period))
+    return entries
+
+
+def filters_in(parameters: Mapping[str, Any]) -> dict[str, str]:
+    given = {name: " ".join(storable(str(parameters.get(name) or "")).split()) for name in FILTERS}
+    return {name: text for name, text in given.items() if text}
+
+
+def present(
+    entries: Sequence[AuditEntry], names: Mapping[int, Collection[str]]
+) -> list[dict[str, Any]]:
+    """The entries as plain values with their text masked. `names` has those to mask, by run."""
+    actors = names_of({entry.actor for entry in entries})
+    return [
+        {
+            "id": entry.pk,
+            "at": entry.at,
+            "event": entry.event,
+            "actor": entry.actor,
+            "actor_name": actors[entry.actor],
+            "verb": entry.verb,
+            "code": entry.code,
+            "channel": entry.channel,
+            "run": entry.run_id,
+            "step": entry.step_id,
+            "target": entry.target,
+            "figures": entry.figures,
+            "detail": _masked(entry.data, names.get(entry.run_id or 0, ())),
+            "erased": entry.erased_by is not None,
+            "position": entry.position,
+            "link": bytes(entry.link or b"").hex(),
+        }
+        for entry in entries
+    ]
+
+
+def _masked(value: Any, names: Collection[str], key: str = "") -> Any:
+    match value:
+        case dict():
+            return {mask(name): _masked(item, names, name) for name, item in value.items()}
+        case list():
+            return [_masked(item, names, key) for item in value]
+        case str() if not (CODE_KEY.fullmatch(key) and CODE.fullmatch(value)):
+            return mask(value, names)
+    return value
+
+
+def _actor(text: str) -> Q:
+    if re.fullmatch(r"[a-z]+:[0-9]+", text.lower()) or text.lower() in FIXED_ACTORS:
+        return Q(actor=text.lower())
+    users = User.objects.annotate(name=Concat("first_name", Value(" "), "last_name"))
+    named = users.filter(username__iexact=text) or users.filter(
+        Q(name__icontains=text) | Q(email__iexact=text)
+    )
+    ids = [f"user:{user.pk}" for user in named]
+    ids += [key for key, name in names_of(FIXED_ACTORS).items() if name.lower() == text.lower()]
+    for kind, model in NAMED.items():
+        if model is not User:
+            ids += [f"{kind}:{row.pk}" for row in model._default_manager.filter(name__iexact=text)]
+    return Q(actor__in=[*ids, text])
+
+
+def target_in(text: str) -> str:
+    if deal_id := deal_id_in(text):
+        text = f"deal:{deal_id}"
+    if not (match := re.fullmatch(r"([a-z_]{1,30}) ?[-: ] ?(\w{1,60})", text.lower())):
+        raise Invalid(
+            _("Give a deal's id or HubSpot link, or a target such as deal:123."), field="target"
+        )
+    return f"{match[1]}:{match[2]}"
+
+
+def _event(text: str) -> Q:
+    if text.lower() not in Event.values:
+        choices = {"choices": ", ".join(Event.values)}
+        raise Invalid(_("Give one of these events: %(choices)s.") % choices, field="event")
+    return Q(event=text.lower())
+
+
+def _run(text: str) -> Q:
+    if not (match := re.fullmatch(r"(?:run ?)?#?([0-9]{1,18})", text.lower())):
+        raise Invalid(_("Give the run's number."), field="run")
+    return Q(run_id=int(match[1]))
+
+
+def _moment(text: str, field: str, on_a_day: time) -> datetime:
+    # An offset's plus sign arrives as a space where the caller did not escape it.
+    text = re.sub(r"(:[\d.]+) (\d\d:?\d\d)$", r"\1+\2", text.upper())
+    try:
+        day = parse_date(text)
+        moment = datetime.combine(day, on_a_day) if day else parse_datetime(text)
+    except ValueError:
+        moment = None
+    if moment is None or not 1900 < moment.year < 9999:
+        raise Invalid(_("Give a date as 2027-01-31, or a time as 2027-01-31 14:30."), field=field)
+    return moment if moment.tzinfo else timezone.make_aware(moment, policy.current().zone)
+
+
+def _ids_spanned_by(period: Q) -> Q:
+    """Paging goes by id, and would otherwise walk from the newest entry back to the period."""
+    within = AuditEntry.objects.filter(period).order_by("at").values("pk")[:NARROW_PERIOD]
+    span = within.aggregate(count=Count("pk"), first=Min("pk"), last=Max("pk"))
+    if span["count"] == NARROW_PERIOD:
+        return Q()
+    return Q(pk__range=(span["first"] or 0, span["last"] or 0))
+
+
+FILTERS: dict[str, Callable[[str], Q]] = {
+    "actor": _actor,
+    "target": lambda text: Q(target=target_in(text)),
+    "event": _event,
+    "run": _run,
+    "channel": lambda text: Q(channel=text.lower()),
+    "since": lambda text: Q(at__gte=_moment(text, "since", time.min)),
+    "until": lambda text: Q(at__lte=_moment(text, "until", time.max)),
+}

@@ -104,6 +104,7 @@ class Migration(migrations.Migration):
                 ('risk', models.PositiveSmallIntegerField(default=0, verbose_name='risk')),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now, verbose_name='received')),
                 ('finished_at', models.DateTimeField(null=True, verbose_name='finished')),
+                ('emptied_at', models.DateTimeField(null=True)),
                 ('agent', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, to='governance.outsideagent')),
                 ('handoff', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='runs', to='agents.handoff')),
                 ('rehearsal', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='runs', to='agents.rehearsal')),
@@ -279,6 +280,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='run',
             index=models.Index(fields=['stop_reason', 'id'], name='run_outcome'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(condition=models.Q(('emptied_at', None)), fields=['finished_at'], name='run_kept'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(condition=models.Q(('named_deal_id', ''), _negated=True), fields=['named_deal_id'], name='run_named'),
         ),
         migrations.AddIndex(
             model_name='run',

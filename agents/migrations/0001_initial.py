@@ -227,6 +227,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='step',
+            index=models.Index(condition=models.Q(('status', 'simulated')), fields=['tool', 'id'], name='step_simulated'),
+        ),
+        migrations.AddIndex(
+            model_name='step',
             index=models.Index(condition=models.Q(('status__in', ['awaiting', 'approved', 'started', 'lapsed'])), fields=['status', 'id'], name='step_pending'),
         ),
         pgtrigger.migrations.AddTrigger(
@@ -288,6 +292,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='run',
             index=models.Index(condition=models.Q(('named_deal_id', ''), _negated=True), fields=['named_deal_id'], name='run_named'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(condition=models.Q(('agent__isnull', False)), fields=['agent', 'created_at'], name='run_agent'),
         ),
         migrations.AddIndex(
             model_name='run',

@@ -599,7 +599,7 @@ class Migration(migrations.Migration):
                 'verbose_name': 'audit entry',
                 'verbose_name_plural': 'audit trail',
                 'ordering': ['-id'],
-                'indexes': [models.Index(fields=['actor', 'id'], name='audit_actor'), models.Index(fields=['event', 'id'], name='audit_event'), models.Index(fields=['target', 'id'], name='audit_target'), models.Index(fields=['run_id'], name='audit_run'), models.Index(fields=['at'], name='audit_at'), models.Index(condition=models.Q(('position', None)), fields=['id'], name='audit_unsealed')],
+                'indexes': [models.Index(fields=['actor', 'id'], name='audit_actor'), models.Index(fields=['event', 'id'], name='audit_event'), models.Index(fields=['channel', 'id'], name='audit_channel'), models.Index(fields=['target', 'id'], name='audit_target'), models.Index(fields=['run_id'], name='audit_run'), models.Index(fields=['at'], name='audit_at'), models.Index(condition=models.Q(('position', None)), fields=['id'], name='audit_unsealed')],
                 'constraints': [models.UniqueConstraint(condition=models.Q(('position__isnull', False)), fields=('position',), name='audit_position')],
             },
         ),

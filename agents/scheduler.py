@@ -8,7 +8,6 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from django.db import close_old_connections
-from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from governance.models import Marker
@@ -51,6 +50,7 @@ LANES = (
     ),
     (
         Chore("demote", MINUTE, _later("agents.autonomy.trust.demote_distrusted")),
+        Chore("bookmarks", HOUR, _later("governance.bookmarks.file_revocations")),
         Chore("retention", HOUR, _later("agents.privacy.retention.expire")),
         Chore("verify", DAY, _later("governance.audit.verify.verify_and_alert")),
     ),
@@ -74,18 +74,11 @@ def _lane(chores: tuple[Chore, ...], stopping: threading.Event) -> None:
         for chore in chores:
             close_old_connections()
             try:
-                if _is_our_turn(chore):
+                if Marker.take_turn(marker_of(chore.name), chore.every):
                     chore.do()
             except Exception:
                 logger.exception("The chore %s failed", chore.name)
         stopping.wait(TICK_SECONDS)
-
-
-def _is_our_turn(chore: Chore) -> bool:
-    now, name = timezone.now(), marker_of(chore.name)
-    if Marker.objects.filter(name=name, at__lte=now - chore.every).update(at=now):
-        return True
-    return Marker.objects.get_or_create(name=name)[1]
 
 
 def marker_of(chore: str) -> str:

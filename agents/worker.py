@@ -67,7 +67,9 @@ class ThreadWorker(SimpleWorker):
             logger.exception("PostgreSQL failed; the sweeper will bring the run back")
             connection.close()
         with self.connection.pipeline() as both:
-            both.lrem(queue.intermediate_queue_key, 1, job.id).delete(job.key).execute()
+            both.lrem(queue.intermediate_queue_key, 1, job.id)
+            both.delete(job.key)
+            both.execute()
 
 
 def serve(threads: int) -> None:

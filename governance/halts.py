@@ -133,7 +133,8 @@ def reconcile() -> None:
     """Give every key a row and every open row a key."""
     locks.hold("halts")
     client = redis()
-    names = [killswitch.GLOBAL_KEY.encode(), *client.keys(killswitch.CUSTOMER_PREFIX + "*")]
+    names: list[Any] = client.keys(killswitch.CUSTOMER_PREFIX + "*")
+    names.append(killswitch.GLOBAL_KEY.encode())
     keyed = {
         name.decode(errors="replace")[len(killswitch.CUSTOMER_PREFIX) :]
         for name, value in zip(names, client.mget(names), strict=True)

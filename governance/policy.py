@@ -143,6 +143,7 @@ def _finish(
         verb=verb,
         code=row._meta.model_name,
         figures={"row": row.pk, "fields": sorted({*before, *after}), "policy_version": publish()},
+        run_id=row.run_id if isinstance(row, Example) else None,  # erasure finds it by this
         target=target_of(row),
         name=str(row),
         before=before,

@@ -24,7 +24,8 @@ REASONS: dict[str, Promise] = {
     "date_out_of_range": _("The date is in the past or more than a year away."),
     "agent_off": _("This outside agent is switched off."),
     "agent_lacks_tool": _("This outside agent may not use that tool."),
-    "agent_lacks_pipeline": _("This outside agent may not work in that pipeline."),
+    "agent_lacks_pipeline": _("There is no such deal in this outside agent's pipelines."),
+    "agent_hourly_cap": _("This outside agent has handed in as many plans this hour as it may."),
     # The guard allows, or wants a person
     "allowed": _("The tool's mode allows it, and no rule objects."),
     "approved": _("A person approved it."),
@@ -88,6 +89,19 @@ REASONS: dict[str, Promise] = {
     "already_gone": _("It is no longer in HubSpot."),
     "already_undone": _("It has already been undone."),
     "cannot_recall": _("Mail cannot be recalled."),
+    "later_change": _("The agent changed this again later, and that change stands."),
+    "workflows_fired": _(
+        "A HubSpot workflow that this move started cannot be recalled, "
+        "and moving back may start another."
+    ),
+    "close_date_rewritten": _(
+        "HubSpot rewrites the close date when a deal closes. The old date is not put back."
+    ),
+    "earlier_undo": _("An earlier undo goes first."),
+    "undo_continues": _("The undo carries on in a moment."),
+    "undo_incomplete": _(
+        "Some changes could not be undone. Open the undo to see which, and to try again."
+    ),
     "by_undo": _("A person asked to undo it."),
     "logs_sent_mail": _("A person sent this mail, so it is logged."),
     # Approvals
@@ -124,6 +138,11 @@ REASONS: dict[str, Promise] = {
     "by_person": _("A person halted it."),
     "by_key": _("The halt key was set in Redis."),
     "restored": _("A backup was restored."),
+    "other_erased": _("It named someone whose data has been erased."),
+    "before_restore": _(
+        "This mail is from before a backup was restored, so it may have been handled already. "
+        "Check HubSpot first."
+    ),
     "erased": _("The person's data was erased."),
 }
 

@@ -50,5 +50,7 @@ class Origin(TextChoices):
     UNDO = "undo", _("Undo")
 
 
-# These runs work on a typed-in or stored deal: they never touch HubSpot and ping nobody.
+# These runs carry out an agent's plan on a real deal.
+BY_AN_AGENT = (Origin.TRIAGE, Origin.AGENT)
+# These work on a typed-in or stored deal: they never touch HubSpot and ping nobody.
 PRETEND = (Origin.SYNTHETIC, Origin.REHEARSAL)

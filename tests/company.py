@@ -13,6 +13,7 @@ from agents.sandbox import replies
 from governance import policy, tokens
 from governance.actors import Role, for_user
 from governance.models import AuditEntry, Intent, Policy, Stage, ToolContract
+from governance.store import redis
 
 INTERESTED = "The budget is approved and we want to go ahead. Please send a quote."
 NEXT_STAGE = "qualifiedtobuy"
@@ -100,6 +101,17 @@ class Company:
             for run_id in due:
                 loop.work_on(run_id)
         raise AssertionError("Runs keep coming back")
+
+    def work_on(self, run):
+        loop.work_on(run.pk)
+
+    def sweep_until(self, condition):
+        """Be the scheduler for real worker processes."""
+        until(lambda: recovery.sweep() or condition(), seconds=120)
+
+    def forget_back_off(self):
+        """The shared back-off keeps Redis's time, which `clock` does not move."""
+        redis().delete("hubspot:back-off")
 
     def triage(self, *args, **kwargs):
         run = self.receive(*args, **kwargs)

@@ -104,7 +104,7 @@ def smtp(sandboxes, settings):
 
 @pytest.fixture
 def clock():
-    """`clock.shift(timedelta)` and `clock.move_to(datetime)`, for this process and the sandboxes."""
+    """Its `shift` and `move_to` change the time for this process, sandboxes included."""
     with time_machine.travel(timezone.now(), tick=True) as traveller:
         yield traveller
 

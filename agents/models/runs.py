@@ -92,6 +92,7 @@ class Run(models.Model):
 
     created_at = models.DateTimeField(_("received"), default=timezone.now)
     finished_at = models.DateTimeField(_("finished"), null=True)
+    emptied_at = models.DateTimeField(null=True)  # when erasure or retention took its personal data
 
     class Meta:
         verbose_name = _("run")
@@ -107,6 +108,18 @@ class Run(models.Model):
             models.Index(fields=["address"], name="run_address"),
             models.Index(fields=["contact_id"], name="run_contact"),
             models.Index(fields=["deal_id"], name="run_deal"),
+            models.Index(fields=["stop_reason", "id"], name="run_outcome"),
+            models.Index(
+                fields=["finished_at"], condition=models.Q(emptied_at=None), name="run_kept"
+            ),
+            models.Index(
+                fields=["named_deal_id"], condition=~models.Q(named_deal_id=""), name="run_named"
+            ),
+            models.Index(
+                fields=["agent", "created_at"],
+                condition=models.Q(agent__isnull=False),
+                name="run_agent",
+            ),
             models.Index(fields=["created_at"], name="run_created"),
         ]
 
@@ -114,7 +127,7 @@ class Run(models.Model):
         return gettext("Run %(number)s") % {"number": self.pk}
 
     def get_absolute_url(self) -> str:
-        return f"/admin/runs/{self.pk}/"
+        return f"/admin/{'undo' if self.origin == Origin.UNDO else 'runs'}/{self.pk}/"
 
     @property
     def customers(self) -> list[str]:

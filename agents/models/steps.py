@@ -41,7 +41,7 @@ class Step(models.Model):
     tool = models.CharField(_("tool"), max_length=60)
     arguments = models.JSONField(default=dict)
     reason = models.TextField(_("the agent's reason"), blank=True)
-    change = models.JSONField(null=True)  # a `crm.tools.base.Change`
+    change = models.JSONField(default=dict)  # a `crm.tools.base.Change`, unless it was denied
     undoes = models.ForeignKey("self", models.PROTECT, null=True, related_name="undone_by")
 
     # The guard's last verdict, and all that went into it: {call, facts, versions, verdict}.
@@ -64,6 +64,9 @@ class Step(models.Model):
         verbose_name_plural = _("steps")
         indexes = [
             models.Index(fields=["tool", "started_at"], name="step_started"),
+            models.Index(
+                fields=["tool", "id"], condition=models.Q(status="simulated"), name="step_simulated"
+            ),
             models.Index(
                 fields=["status", "id"],
                 condition=models.Q(status__in=["awaiting", "approved", "started", "lapsed"]),

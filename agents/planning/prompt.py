@@ -25,15 +25,18 @@ _prefixes: dict[tuple[Any, ...], dict[str, Any]] = {}
 def first_request(
     rules: Rules, case: Case, mails: list[Ticket], *, staging: bool
 ) -> dict[str, Any]:
+    message = {"role": "user", "content": as_text(_ticket(rules, case, mails))}
+    return prefix_for(rules, staging=staging) | {"messages": [message]}
+
+
+def prefix_for(rules: Rules, *, staging: bool = False) -> dict[str, Any]:
     """`staging` also offers the tools whose checklist is still open."""
     key = (rules.version, rules.model, rules.prompt, staging)
     if (prefix := _prefixes.get(key)) is None:
         if len(_prefixes) >= MAX_CACHED_PREFIXES:
             _prefixes.clear()
         prefix = _prefixes[key] = _prefix(rules, staging=staging)
-    return prefix | {
-        "messages": [{"role": "user", "content": as_text(_ticket(rules, case, mails))}]
-    }
+    return prefix
 
 
 def as_text(value: Any) -> str:

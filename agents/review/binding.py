@@ -71,7 +71,7 @@ def broken_by(step: Step, change: Change | None, case: Case) -> str:
         received_at__gt=run.created_at,
         kind=Kind.REPLY,
     )
-    if newer.exclude(joined=run.ticket_id).exclude(pk=run.ticket_id).exists():
+    if newer.exclude(joined=run.ticket).exclude(runs=run).exists():
         return "newer_mail"
     # An answer from before the question was known then, and our own mail is no rep's answer.
     own = [other.reference for other in run.steps.all()]

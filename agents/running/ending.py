@@ -7,13 +7,14 @@ from django.utils import timezone
 
 from agents.models import Run, Step
 from agents.review import binding, handoffs
-from agents.running import turns, writing
+from agents.running import orders, turns, writing
 from agents.running.session import Session
 from agents.running.stops import HALTED, Pause, Stop
 from agents.tools import ASK
 from governance import risk
 from governance.audit.events import Event
 from governance.privacy import vault
+from governance.terms import Origin
 
 Status, Reason = Step.Status, Run.StopReason
 WITH_A_PERSON = (Status.AWAITING, Status.APPROVED)
@@ -71,6 +72,8 @@ def _close_steps(session: Session, stop: Stop | None) -> None:
 
 def _unfinished_business(session: Session) -> Stop | None:
     """The gravest thing among the steps that a person should know of."""
+    if session.run.origin == Origin.UNDO:
+        return orders.unfinished_business(session.steps)
     steps = [step for step in session.steps if step.revision == session.run.revisions]
     for statuses, reason in (
         ([Status.HANDED_OFF], Reason.ERROR),

@@ -76,12 +76,12 @@ def _advance(session: Session) -> None:
         _open(session)
     if run.crashes >= MAX_CRASHES:
         raise Stop(Reason.ERROR, "crashed")
-    if run.planned and not any(map(executor.is_due, session.steps)):
-        return  # woken by a person's decision, or for an approval to lapse
-    session.pause_if_halted()
     if run.ticket is None:
         orders.undo(session)
         return
+    if run.planned and not any(map(executor.is_due, session.steps)):
+        return  # woken by a person's decision, or for an approval to lapse
+    session.pause_if_halted()
 
     mails = run.ticket.with_followers()
     case = _stored_case(session, mails) if run.is_pretend else _scope(session, mails)
@@ -126,7 +126,7 @@ def _scope(session: Session, mails: list[Ticket]) -> Case:
     except CrmError as error:
         raise held or _outage(session, error) from error
     except Stop as stop:
-        if held and stop.code in ("unknown_sender", "no_deal"):
+        if held and stop.code in ("unknown_sender", "no_deal", "several_deals"):
             raise held from None
         raise
     session.set(pauses=0)

@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from agents.models import Run, Step
 from agents.models.runs import unfinished_runs
+from agents.rehearsal import shipped
 from agents.running.stops import HALTED, LeaseLost, Pause
 from governance import breakers, budgets, gate, killswitch, policy
 from governance.actors import AGENT, Actor
@@ -76,7 +77,7 @@ class Session:
         self._entries: list[AuditEntry] = []
         self._items: list[VaultItem] = []
         self.read_errors: dict[str, list[str]] = {}  # by tool: its arguments cannot differ
-        self._clock: float | None = None
+        self._clock: datetime | None = None
         self.gate = gate.read(run.customers)
         self.is_first = run.policy_version is None
         self.pin(run.policy_version if run.planned else None)
@@ -86,11 +87,9 @@ class Session:
         version = version or self.gate.policy_version
         self.set(policy_version=version)
         self.rules = policy.version(version)
-        if rehearsal := self.run.rehearsal:
-            tried = {"prompt": rehearsal.prompt, "model": rehearsal.model}
-            self.rules = self.rules.model_copy(update=tried)
         self.versions = [version]
         self._tighten()
+        self._rehearse()
 
     def set(self, **fields: Any) -> None:
         for name, value in fields.items():
@@ -182,13 +181,13 @@ class Session:
             self.add(cost_usd=cost)
 
     def start_clock(self) -> None:
-        self._clock = time.monotonic()
+        self._clock = timezone.now()
 
     @property
     def active_ms(self) -> int:
         """Time spent planning and executing, without the waits in between."""
-        now = time.monotonic()
-        return self.run.active_ms + int((now - (self._clock or now)) * 1000)
+        now = timezone.now()
+        return self.run.active_ms + max(0, (now - (self._clock or now)) // timedelta(milliseconds=1))
 
     def release(self, status: str, **fields: Any) -> None:
         self.set(status=status, lease=None, has_turn=False, active_ms=self.active_ms, **fields)
@@ -197,3 +196,10 @@ class Session:
         if self.gate.policy_version > self.versions[-1]:
             self.versions.append(self.gate.policy_version)
             self.rules = self.rules.tightened_by(policy.version(self.gate.policy_version))
+            self._rehearse()
+
+    def _rehearse(self) -> None:
+        if rehearsal := self.run.rehearsal:
+            stages = self.rules.stages | shipped.STAGES
+            tried = {"prompt": rehearsal.prompt, "model": rehearsal.model, "stages": stages}
+            self.rules = self.rules.model_copy(update=tried)

@@ -72,6 +72,7 @@ class AuditEntry(models.Model):
         indexes = [
             models.Index(fields=["actor", "id"], name="audit_actor"),
             models.Index(fields=["event", "id"], name="audit_event"),
+            models.Index(fields=["channel", "id"], name="audit_channel"),
             models.Index(fields=["target", "id"], name="audit_target"),
             models.Index(fields=["run_id"], name="audit_run"),
             models.Index(fields=["at"], name="audit_at"),

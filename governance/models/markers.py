@@ -1,6 +1,8 @@
+from datetime import timedelta
 from typing import Any
 
 from django.db import models
+from django.utils import timezone
 
 
 class Marker(models.Model):
@@ -19,9 +21,17 @@ class Marker(models.Model):
         return default if value is None else value
 
     @classmethod
+    def take_turn(cls, name: str, every: timedelta) -> bool:
+        """True at most once in `every`, however many processes ask."""
+        now = timezone.now()
+        if Marker.objects.filter(name=name, at__lte=now - every).update(at=now):
+            return True
+        return Marker.objects.get_or_create(name=name)[1]
+
+    @classmethod
     def write(cls, name: str, value: Any = None) -> None:
-        cls.objects.bulk_create(
-            [cls(name=name, value=value)],
+        Marker.objects.bulk_create(
+            [Marker(name=name, value=value)],
             update_conflicts=True,
             unique_fields=["name"],
             update_fields=["value", "at"],

@@ -1,4 +1,5 @@
 from decimal import Decimal
+from typing import Any
 from zoneinfo import available_timezones
 
 import pgtrigger
@@ -202,7 +203,7 @@ class Intent(Configuration):
             raise ValidationError({"always_human": _("Legal matters always go to a person.")})
 
 
-def _price(label: str) -> "models.DecimalField[Decimal, Decimal]":
+def _price(label: Any) -> "models.DecimalField[Decimal, Decimal]":
     return models.DecimalField(label, max_digits=9, decimal_places=4, validators=NOT_NEGATIVE)
 
 

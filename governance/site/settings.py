@@ -53,7 +53,11 @@ ENV_FILE = env.file
 BIND_ADDRESS = env.ip_address("BIND_ADDRESS", "127.0.0.1")
 GIVEN_PUBLIC_URL = env.origin("PUBLIC_URL")
 PUBLIC_URL: str = GIVEN_PUBLIC_URL or _install.get("url", "http://127.0.0.1:8000")
-VAULT_KEYS = env.items("VAULT_KEYS")
+# A restore leaves the backup's keys in the data folder.
+VAULT_KEYS = [
+    *env.items("VAULT_KEYS"),
+    *datadir.read_json(DATA_DIR / "vault_keys.json").get("keys", []),
+]
 ANTHROPIC_API_KEY = env.text("ANTHROPIC_API_KEY")
 ANTHROPIC_BASE_URL = env.url("ANTHROPIC_BASE_URL", "https://api.anthropic.com").rstrip("/")
 HUBSPOT_ACCESS_TOKEN = env.text("HUBSPOT_ACCESS_TOKEN")
@@ -185,6 +189,7 @@ AXES_RESET_ON_SUCCESS = True
 AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = False
 AXES_VERBOSE = False
+AXES_LOCKOUT_TEMPLATE = "inkader/people/locked_out.html"
 OTP_TOTP_ISSUER = "Inkader"
 # Cookies ignore ports, so a demo beside a real install needs a name of its own.
 SESSION_COOKIE_NAME = "inkader_demo" if IS_DEMO else "inkader"
@@ -235,6 +240,8 @@ UNFOLD = {
     "SCRIPTS": [f"{STATIC_URL}inkader/admin.js"],
     "GLOBAL_CALLBACK": "agents.admin.navigation.every_page",
     "SIDEBAR": {"navigation": "agents.admin.navigation.sidebar"},
+    "TABS": "governance.admin.tabs.tabs",
+    "ACCOUNT": {"navigation": "governance.admin.tabs.account_links"},
     "COLORS": {
         "primary": {
             **{"50": "#f0fdfa", "100": "#ccfbf1", "200": "#99f6e4", "300": "#5eead4"},
@@ -243,3 +250,5 @@ UNFOLD = {
         }
     },
 }
+
+from governance.site.api_settings import REST_FRAMEWORK, SPECTACULAR_SETTINGS  # noqa: E402, F401

@@ -1,0 +1,112 @@
+"""The ticket as the peers do it: Inkader's instructions, and the same calls to HubSpot.
+
+This runs in the peers' own environment, so it imports nothing of Inkader.
+"""
+
+import json
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from hubspot import HubSpot
+
+SETUP = json.loads(os.environ["BENCHMARK"])
+INSTRUCTIONS, MODEL, MAX_TOKENS = SETUP["instructions"], SETUP["model"], SETUP["max_tokens"]
+ACTIVITY = {
+    "notes": ["hs_timestamp", "hs_note_body"],
+    "tasks": ["hs_timestamp", "hs_task_subject", "hs_task_status"],
+    "emails": ["hs_timestamp", "hs_email_subject", "hs_email_text", "hs_email_direction"],
+}
+
+# The cheapest way through the SDK, as in Inkader: one kept-alive client, and no response models.
+_client = HubSpot(
+    access_token=SETUP["hubspot_token"], host=SETUP["hubspot_url"], connection_pool_maxsize=128
+).crm.owners.owners_api.api_client
+_pool = ThreadPoolExecutor(32)
+
+
+def _call(method, path, body=None, **query):
+    response = _client.call_api(
+        f"/crm/v3/objects/{path}",
+        method,
+        query_params=query,
+        body=body,
+        auth_settings=["oauth2"],
+        _preload_content=False,
+        _request_timeout=8,
+    )
+    return json.loads(response.data)
+
+
+def _linked(record, kind):
+    return [link["id"] for link in record["associations"][kind]["results"]]
+
+
+def _only(record, names):
+    return {name: record["properties"].get(name) for name in names}
+
+
+def read_case(sender: str) -> dict:
+    """Read the sender's contact, their deal, its recent activity and its pipeline's stages."""
+    person, facts = ["firstname", "lastname", "company"], ["dealname", "dealstage", "amount"]
+    contact = _call(
+        "GET", f"contacts/{sender}", idProperty="email", properties=",".join(person), associations="deals"
+    )
+    deal = _call("GET", f"deals/{_linked(contact, 'deals')[0]}", associations=",".join(ACTIVITY))
+
+    def read(kind):
+        inputs = [{"id": each} for each in _linked(deal, kind)]
+        batch = _call("POST", f"{kind}/batch/read", {"inputs": inputs, "properties": ACTIVITY[kind]})
+        return [_only(record, ACTIVITY[kind]) for record in batch["results"]]
+
+    return {
+        "contact": _only(contact, person),
+        "deal": {"id": deal["id"], **_only(deal, facts)},
+        "activity": [each for kind in _pool.map(read, ACTIVITY) for each in kind],
+        "stages": SETUP["stages"],
+    }
+
+
+def _create(kind, deal_id, link_type, **properties):
+    types = [{"associationCategory": "HUBSPOT_DEFINED", "associationTypeId": link_type}]
+    body = {"properties": properties, "associations": [{"to": {"id": deal_id}, "types": types}]}
+    return {"id": _call("POST", kind, body)["id"]}
+
+
+def append_note(deal_id: str, body: str) -> dict:
+    """Add a note with facts that are new in this reply."""
+    return _create("notes", deal_id, 214, hs_note_body=body, hs_timestamp=int(time.time() * 1000))
+
+
+def set_stage(deal_id: str, stage: str) -> dict:
+    """Move the deal to a stage of its pipeline, when the reply plainly meets its use_when."""
+    _call("GET", f"deals/{deal_id}")  # so as not to overwrite a person's change
+    return {"id": _call("PATCH", f"deals/{deal_id}", {"properties": {"dealstage": stage}})["id"]}
+
+
+def schedule_follow_up(deal_id: str, subject: str, due_date: str) -> dict:
+    """Give the deal's owner a task when the customer expects something from us."""
+    due = f"{due_date}T16:00:00Z"
+    return _create("tasks", deal_id, 216, hs_task_subject=subject, hs_timestamp=due)
+
+
+TOOLS = [read_case, append_note, set_stage, schedule_follow_up]
+
+
+def ticket_from(sender):
+    return json.dumps({"sender": sender, "mail": SETUP["mail"]})
+
+
+def on_threads(ticket):
+    """Make `run(senders, lanes)`, which returns each ticket's seconds, from a one-ticket function."""
+
+    def timed(sender):
+        began = time.perf_counter()
+        ticket(sender)
+        return time.perf_counter() - began
+
+    def run(senders, lanes):
+        with ThreadPoolExecutor(lanes) as pool:
+            return list(pool.map(timed, senders))
+
+    return run

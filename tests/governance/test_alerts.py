@@ -1,0 +1,74 @@
+"""Alerts: masked, linked, folded and retried, and never in a run's way."""
+
+import json
+from datetime import timedelta
+
+from agents.sandbox import replies
+from governance import halts, outbox
+from governance.models import Alert, Rep
+from tests.company import ending
+
+
+def ask(company, reason="Please call them."):
+    return company.triage_plan(replies.step("ask_human", reason))
+
+
+def test_ask_human_reaches_slack_and_the_rep_masked_and_linked(company, slack, smtp, settings):
+    company.go_live()
+
+    run = ask(company, "Call Anna Jansen on +31 6 12345678 <!channel> <https://x.example|now>")
+    outbox.deliver_due()
+
+    sent = json.dumps(slack.messages)
+    assert settings.PUBLIC_URL + run.handoff.get_absolute_url() in sent
+    assert "&lt;!channel&gt;" in sent
+    assert not any(text in sent for text in ("Anna", "Jansen", "12345678", "<!channel>", "<https"))
+    assert [mail.recipients for mail in smtp.messages] == [[run.rep.email]]
+
+
+def test_repeats_are_folded(company, slack):
+    company.go_live()
+    for _ in range(3):
+        ask(company)
+        outbox.deliver_due()
+
+    assert (len(slack.messages), Alert.objects.get().count) == (1, 3)
+
+
+def test_in_dry_run_reps_are_not_pinged_but_a_halt_is_told(company, slack, smtp):
+    company.set_policy(alert_email="ops@kadewerk.example")
+    ask(company)
+    halts.halt(actor=company.operator, reason="Wrong pipeline")
+
+    outbox.deliver_due()
+
+    assert Alert.objects.get(kind="ask_human").muted
+    (message,) = slack.messages
+    assert "Wrong pipeline" in json.dumps(message)
+    assert [mail.recipients for mail in smtp.messages] == [["ops@kadewerk.example"]]
+
+
+def test_a_deputy_is_told_while_the_rep_is_away(company, smtp):
+    company.go_live()
+    deputy = Rep.objects.create(owner_id="9", name="Daan", email="daan@kadewerk.example")
+    company.edit(Rep.objects.exclude(pk=deputy.pk).get(), deputy=deputy, away_until="2999-01-01")
+
+    ask(company)
+
+    assert Alert.objects.get().pending == [deputy.email]
+
+
+def test_a_slack_outage_stops_no_run_and_loses_no_alert(company, slack, smtp, clock):
+    company.go_live()
+    slack.fail_next(429, retry_after=30)
+    assert ending(ask(company)) == ("escalated", "ask_human")
+
+    outbox.deliver_due()
+    clock.shift(timedelta(seconds=20))
+    outbox.deliver_due()
+    assert (len(slack.messages), len(smtp.messages)) == (0, 1)
+
+    clock.shift(timedelta(seconds=11))
+    outbox.deliver_due()
+    outbox.deliver_due()
+    assert (len(slack.messages), len(smtp.messages)) == (1, 1)

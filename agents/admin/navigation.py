@@ -6,8 +6,11 @@ from django.conf import settings
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from agents.review import queues
+from agents.review.approvals import open_approvals
+from agents.review.handoffs import open_handoffs
 from governance import halts, policy
-from governance.actors import Can
+from governance.actors import Actor, Can
 from governance.admin.site import actor_of
 
 SECTIONS: tuple[tuple[Any, tuple[tuple[Any, str, str, Can], ...]], ...] = (
@@ -57,17 +60,27 @@ SECTIONS: tuple[tuple[Any, tuple[tuple[Any, str, str, Can], ...]], ...] = (
 
 def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
     actor = actor_of(request)
+    badges = _badges(actor) if actor.can(Can.REVIEW) else {}
     return [
         {
             "title": heading,
             "items": [
                 {"title": title, "icon": icon, "link": link, "active": _is_at(request, link)}
+                | {"badge": badges.get(link), "badge_variant": "primary"}
                 for title, icon, link, right in items
                 if actor.can(right)
             ],
         }
         for heading, items in SECTIONS
     ]
+
+
+def _badges(actor: Actor) -> dict[str, int]:
+    mine = queues.routed_to(actor)
+    return {
+        "/admin/approvals/": open_approvals().filter(mine).count(),
+        "/admin/handoffs/": open_handoffs().filter(queues.taken_by_or(mine, actor)).count(),
+    }
 
 
 def _is_at(request: HttpRequest, link: str) -> bool:

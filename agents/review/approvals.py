@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.intake import scope
-from agents.models import Approval, Step
+from agents.models import Approval, Run, Step
 from agents.review import binding, sending
 from agents.review.sending import Letter
 from agents.running.stops import Stop
@@ -23,7 +23,7 @@ from crm.reader import Reader
 from governance import halts, policy
 from governance.actors import Actor, Can
 from governance.audit.events import Event
-from governance.errors import Conflict, Invalid
+from governance.errors import Conflict, Forbidden, Invalid
 from governance.models import Rep
 from governance.reasons import explain
 from governance.terms import Mode
@@ -31,11 +31,22 @@ from governance.text import MAX_REASON, required_reason, storable
 
 Status = Step.Status
 CANCEL_WINDOW = timedelta(seconds=30)
+DOWNLOAD_WINDOW = timedelta(minutes=10)  # after that its facts are no longer known to hold
 MAX_SUBJECT, MAX_BODY = 200, 20_000
 
 
 def open_approvals() -> QuerySet[Approval]:
     return Approval.objects.filter(step__status=Status.AWAITING)
+
+
+def troubled_sends() -> QuerySet[Approval]:
+    """Mails that failed or may have left, until someone has resolved their handoff."""
+    return Approval.objects.filter(
+        step__tool=DRAFT,
+        step__status__in=[Status.FAILED, Status.HANDED_OFF],
+        step__run__handoff__isnull=False,
+        step__run__handoff__resolved_at=None,
+    )
 
 
 def approve(approval_id: int, *, actor: Actor, reason: str = "") -> Approval:
@@ -55,17 +66,22 @@ def send(approval_id: int, *, actor: Actor, subject: str, body: str, cc: Sequenc
     approval, letter = _prepare_mail(approval_id, actor, subject, body, cc)
     if not settings.EMAIL_URL:
         raise Conflict(_("No mail server is set. Download the draft instead."), code="no_smtp")
+    was_cancelled = bool(approval.mail)
     with transaction.atomic():
         _decide(
             approval, Status.APPROVED, actor, mail=letter, run_after=timezone.now() + CANCEL_WINDOW
         )
+        # A worker that took the run up before the cancelling still holds the earlier text.
+        running = Run.objects.filter(pk=approval.step.run_id, status=Run.Status.RUNNING)
+        if was_cancelled and running.exists():
+            raise Conflict(_("The agent is busy with this. Try again in a moment."), code="busy")
     return approval
 
 
 def download(
     approval_id: int, *, actor: Actor, subject: str, body: str, cc: Sequence[str]
-) -> bytes:
-    """The draft as an .eml file for the person's own mail program. Nothing is sent."""
+) -> Approval:
+    """Release a draft to the person's own mail program, through `file_of`. Nothing is sent."""
     approval, letter = _prepare_mail(approval_id, actor, subject, body, cc)
     step = approval.step
     with transaction.atomic():
@@ -73,9 +89,29 @@ def download(
         step.move(Status.STARTED)
         step.move(Status.DONE, code="downloaded")
         binding.note(Event.DOWNLOADED, step, actor)
-    message = sending.message_for(step)
+    return approval
+
+
+def file_of(approval_id: int, *, actor: Actor) -> bytes:
+    """A downloaded draft as an .eml file. It can be fetched again, in case it never arrived."""
+    actor.require(Can.SEND)
+    approval = _load(approval_id)
+    if not is_downloadable(approval, actor):
+        raise Forbidden(_("This draft was not released to you, or that was too long ago."))
+    _require_not_halted(approval)
+    message = sending.message_for(approval.step)
     message["X-Unsent"] = "1"  # Outlook then opens it as a draft
     return message.as_bytes()
+
+
+def is_downloadable(approval: Approval, actor: Actor) -> bool:
+    return bool(
+        approval.step.code == "downloaded"
+        and approval.mail
+        and approval.decided_as == actor.id
+        and approval.decided_at
+        and timezone.now() < approval.decided_at + DOWNLOAD_WINDOW
+    )
 
 
 @transaction.atomic
@@ -154,9 +190,9 @@ def _prepare_mail(
 ) -> tuple[Approval, Letter]:
     actor.require(Can.SEND)
     approval = _load(approval_id)
-    step, run = approval.step, approval.step.run
-    if step.tool != DRAFT:
+    if approval.step.tool != DRAFT:
         raise Conflict(_("This step is not a mail."), code="not_a_draft")
+    _require_open(approval)
     letter = Letter(
         sender=actor.user.email if actor.user else "",
         sender_name=" ".join(actor.name.split()),
@@ -166,24 +202,39 @@ def _prepare_mail(
         body="\n".join(storable(body).strip().splitlines()),
     )
     _check_letter(letter, offered_cc(approval))
-    if halts.is_halted(*run.customers):
-        raise Conflict(_("The agent is halted, so no mail goes out."), code="halted")
+    _require_not_halted(approval)
     _confirm_facts(approval)
     return approval, letter
+
+
+def _require_not_halted(approval: Approval) -> None:
+    if halts.is_halted(*approval.step.run.customers):
+        raise Conflict(_("The agent is halted, so no mail goes out."), code="halted")
 
 
 def offered_cc(approval: Approval) -> list[str]:
     """Those copied on the customer's mail: the only others a draft may go to."""
     ticket = approval.step.run.ticket
     copied = ticket.with_followers()[-1].cc if ticket else []
-    return [address for address in copied if address != approval.basis["recipient"]]
+    others = (address for address in copied if address != approval.basis["recipient"])
+    return [address for address in dict.fromkeys(others) if _is_address(address)]
+
+
+def _is_address(text: str) -> bool:
+    try:
+        validate_email(text)
+    except ValidationError:
+        return False
+    return sending.ENCODED_WORD not in text
 
 
 def _check_letter(letter: Letter, allowed_cc: list[str]) -> None:
-    try:
-        validate_email(letter["sender"])
-    except ValidationError:
-        raise Invalid(_("Your account has no mail address to send from.")) from None
+    if not _is_address(letter["sender"]):
+        raise Invalid(_("Your account has no mail address to send from."))
+    if not _is_address(letter["to"]):
+        raise Invalid(_("The contact's address in HubSpot is not a valid mail address."))
+    if sending.ENCODED_WORD in f"{letter['subject']} {letter['sender_name']}":
+        raise Invalid(_("Leave “=?” out of the subject and your name."), field="subject")
     if not 0 < len(letter["subject"]) <= MAX_SUBJECT:
         raise Invalid(_("Give a subject of at most 200 characters."), field="subject")
     if not 0 < len(letter["body"]) <= MAX_BODY:

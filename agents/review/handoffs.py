@@ -126,6 +126,10 @@ def close(handoff: Handoff, actor: Actor, resolution: str, *, one_step: bool = F
     return handoff
 
 
+def can_rerun(run: Run) -> bool:
+    return run.origin == Origin.TRIAGE and bool(run.ticket and run.ticket.sender)
+
+
 @transaction.atomic
 def rerun(run_id: int, *, actor: Actor, deal_id: str = "") -> Run:
     """Triage the ticket afresh, if need be on a deal that the person picked. Once only."""
@@ -133,7 +137,7 @@ def rerun(run_id: int, *, actor: Actor, deal_id: str = "") -> Run:
     old = Run.objects.select_for_update(no_key=True).get(pk=run_id)
     if again := Run.objects.filter(rerun_of=old).first():
         return again
-    if old.origin != Origin.TRIAGE or not (old.ticket and old.ticket.sender):
+    if not can_rerun(old):
         raise Conflict(_("Only a customer's mail that is still stored can be run again."))
     if old.finished_at is None:
         raise Conflict(_("This run has not finished. Decide what it waits for first."))
@@ -146,7 +150,8 @@ def rerun(run_id: int, *, actor: Actor, deal_id: str = "") -> Run:
         rerun_of=old,
     )
     record(Event.RERUN, actor=actor, channel=old.channel, run_id=old.pk, figures={"as": run.pk})
-    handoff = open_handoffs().select_for_update().filter(pk=old.handoff_id or 0).first()
+    locks.hold(f"handoff:{old.customer}")  # a run may be joining
+    handoff = open_handoffs().filter(pk=old.handoff_id or 0).first()
     if handoff and not handoff.runs.filter(rerun=None).exists():
         close(handoff, actor, str(_("Run again.")))
     jobs.hint(run.pk)

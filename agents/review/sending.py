@@ -1,5 +1,6 @@
 """A draft's way out, by SMTP, as the person who approved it and in the customer's thread."""
 
+import re
 import smtplib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,8 +16,11 @@ from django.utils import timezone
 from agents.models import Step
 from crm.writer import Written
 
-# Seven-bit bodies pass every server.
-POLICY = SMTP.clone(cte_type="7bit")
+# Seven-bit bodies pass every server. Refolding would encode a long message id and break the thread.
+POLICY = SMTP.clone(cte_type="7bit", refold_source="none")
+# Starts text that the mail library decodes inside a header, line breaks and all.
+ENCODED_WORD = "=?"
+MESSAGE_ID = re.compile(r"[!-;=?-~]{1,900}")
 MAX_REFERENCES = 20
 
 
@@ -53,10 +57,12 @@ def message_for(step: Step) -> EmailMessage:
     message["Message-ID"] = f"<{step.reference}@{letter['sender'].rpartition('@')[2]}>"
     message["X-Drafted-By"] = "Inkader agent (machine-written, approved by the sender)"
     mail = step.run.ticket.with_followers()[-1] if step.run.ticket else None
-    if mail and mail.message_id:
-        thread = [f"<{each.strip('<>')}>" for each in (*mail.references, mail.message_id)]
-        message["In-Reply-To"] = thread[-1]
-        message["References"] = " ".join(thread[-MAX_REFERENCES:])
+    named = (
+        (each.strip().strip("<>") for each in (*mail.references, mail.message_id)) if mail else ()
+    )
+    if thread := [f"<{each}>" for each in named if MESSAGE_ID.fullmatch(each)]:
+        message.set_raw("In-Reply-To", thread[-1])
+        message.set_raw("References", "\n ".join(thread[-MAX_REFERENCES:]))
     message.set_content(letter["body"])
     return message
 

@@ -1,12 +1,15 @@
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
 from django import template
-from django.utils.formats import number_format
+from django.utils import timezone
+from django.utils.formats import date_format, number_format
+from django.utils.translation import gettext as _
 
 from agents.tools import label_of, sentence_of
 from crm.pipelines import PORTAL
-from governance.models import Marker
+from governance.models import Marker, Rep
 from governance.reasons import explain
 
 register = template.Library()
@@ -38,6 +41,23 @@ def usd(amount: Decimal | str | None) -> str:
     return f"${number_format(round(value, places), places, force_grouping=True)}"
 
 
+@register.filter(expects_localtime=True)
+def when(moment: datetime | None) -> str:
+    if not moment:
+        return ""
+    return date_format(moment, "j M H:i" if moment.year == timezone.now().year else "j M Y H:i")
+
+
+@register.filter
+def whose(rep: Rep | None, today: date) -> str:
+    """Who is to deal with what is routed to this rep."""
+    if rep is None:
+        return _("Ops queue")
+    on_duty = rep.on_duty(today)
+    names = {"deputy": on_duty.name, "rep": rep.name}
+    return rep.name if on_duty is rep else _("%(deputy)s, for %(rep)s") % names
+
+
 @register.simple_tag(takes_context=True)
 def hubspot_url(context: Any, kind: str, record_id: str) -> str:
     """The page of a deal, contact or company in HubSpot; empty before the first sync."""
@@ -48,3 +68,13 @@ def hubspot_url(context: Any, kind: str, record_id: str) -> str:
         return ""
     host, portal = request.portal["ui_domain"], request.portal["portal_id"]
     return f"https://{host}/contacts/{portal}/record/{OBJECT_TYPES[kind]}/{record_id}"
+
+
+@register.filter
+def seconds_left(moment: datetime) -> int:
+    return max(0, int((moment - timezone.now()).total_seconds()))
+
+
+@register.filter
+def words(name: str) -> str:
+    return name.replace("_", " ").capitalize()

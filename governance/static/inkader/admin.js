@@ -14,3 +14,64 @@ document.addEventListener("keydown", (event) => {
   if (element.matches("input, textarea, select")) element.focus();
   else element.click();
 });
+
+// A second click would replace the answer to the first with "already decided".
+const DOUBLE_CLICK_MS = 1500;
+const submitted = new WeakMap();
+document.addEventListener("submit", (event) => {
+  if (event.timeStamp - submitted.get(event.target) < DOUBLE_CLICK_MS) event.preventDefault();
+  else submitted.set(event.target, event.timeStamp);
+});
+
+// The text of a part of a page; nothing if the server is away or wants a new sign-in.
+async function part(url, options) {
+  const response = await fetch(url, { redirect: "error", ...options }).catch(() => null);
+  return response?.ok ? response.text() : null;
+}
+
+const behaviours = {
+  // Fills the element from this address.
+  async load(element, url) {
+    element.innerHTML = (await part(url)) ?? "";
+  },
+  // Posts the form to this address while it is typed in; the answer goes in [data-checked].
+  check(form, url) {
+    let timer;
+    form.addEventListener("input", () => {
+      clearTimeout(timer);
+      const mine = (timer = setTimeout(async () => {
+        const html = await part(url, { method: "POST", body: new FormData(form) });
+        if (html && mine === timer) form.querySelector("[data-checked]").innerHTML = html;
+      }, 400));
+    });
+  },
+  // Reloads the page after this many seconds, unless the reader has unfolded or is typing something.
+  refresh(_element, seconds) {
+    const busy = () => document.querySelector(".ink details[open], .ink :is(input, textarea):focus");
+    const timer = setInterval(() => {
+      if (busy() || document.hidden) return;
+      clearInterval(timer);
+      location.reload();
+    }, seconds * 1000);
+  },
+  // Counts these seconds down, then takes its form away.
+  countdown(element, seconds) {
+    if (seconds <= 0) return;
+    const end = Date.now() + seconds * 1000;
+    const timer = setInterval(() => {
+      const left = Math.ceil((end - Date.now()) / 1000);
+      element.textContent = `${left} s`;
+      if (left > 0) return;
+      clearInterval(timer);
+      element.closest("form").remove();
+    }, 250);
+  },
+  follow: (link) => link.click(),
+};
+document.addEventListener("DOMContentLoaded", () => {
+  for (const [name, start] of Object.entries(behaviours)) {
+    for (const element of document.querySelectorAll(`.ink [data-${name}]`)) {
+      start(element, element.dataset[name]);
+    }
+  }
+});

@@ -1,0 +1,116 @@
+"""Home: is it running, what needs me, what did it do, and what did that cost."""
+
+from collections import Counter, defaultdict
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from django.db.models import Count
+from django.db.models.functions import TruncDate
+from django.http import HttpRequest, HttpResponse
+from django.urls import path
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from agents.models import Run, Step
+from agents.review import approvals, handoffs, queues
+from agents.tools import ASK, CATALOGUE, label_of
+from governance import budgets, halts, policy
+from governance.actors import Can
+from governance.admin.site import actor_of, page, render
+from governance.models import Breaker, SpendDay
+from governance.rules import Rules
+from governance.terms import Origin
+
+DAYS = 30
+SHOWN = 5
+Reason = Run.StopReason
+# By colour, from the bottom of a bar up.
+GROUPS = {
+    "good": _("Done"),
+    "warn": _("For a person"),
+    "bad": _("Error"),
+    "info": _("Not finished"),
+    "plain": _("Set aside"),
+}
+GROUP_OF = {Reason.GOAL_REACHED: "good", Reason.ERROR: "bad", Reason.SET_ASIDE: "plain", "": "info"}
+
+
+class Bar(NamedTuple):
+    day: date
+    total: int | Decimal
+    parts: list[tuple[str, str]]  # colour, and height as a percentage
+
+
+@page(Can.VIEW)
+def home(request: HttpRequest) -> HttpResponse:
+    actor, rules = actor_of(request), policy.current()
+    today, mine = rules.day_of(timezone.now()), queues.routed_to(actor)
+    days = [today - timedelta(days=back) for back in reversed(range(DAYS))]
+    outcomes = _outcomes(days[0], rules)
+    spend = dict(SpendDay.objects.filter(day__gte=days[0]).values_list("day", "spent"))
+    spent = budgets.today(rules).spent
+    waiting, handed = approvals.open_approvals(), handoffs.open_handoffs()
+    runs = Run.objects.filter(origin__in=[Origin.TRIAGE, Origin.AGENT])
+    return render(
+        request,
+        "inkader/home/home.html",
+        _("Home"),
+        today=today,
+        open_halts=halts.open_halts()[:SHOWN],
+        paused=[label_of(each.name) for each in Breaker.objects.exclude(paused_until=None)],
+        troubled=approvals.troubled_sends().select_related("step__run")[:SHOWN],
+        my_approvals=waiting.filter(mine).count(),
+        all_approvals=waiting.count(),
+        my_handoffs=handed.filter(queues.taken_by_or(mine, actor)).count(),
+        all_handoffs=handed.count(),
+        todays=[(tone, label, outcomes[today][tone]) for tone, label in GROUPS.items()],
+        tickets_today=outcomes[today].total(),
+        work=_work_since(_start_of(today, rules)),
+        spent=spent,
+        share=f"{min(100, 100 * spent / rules.usd_per_day) if rules.usd_per_day else 100:.1f}",
+        groups=GROUPS,
+        outcome_bars=_bars({day: {tone: outcomes[day][tone] for tone in GROUPS} for day in days}),
+        spend_bars=_bars({day: {"brand": spend.get(day, Decimal(0))} for day in days}),
+        tickets_month=sum(counts.total() for counts in outcomes.values()),
+        spent_month=sum(spend.values()),
+        latest=runs.select_related("ticket").order_by("-pk")[:SHOWN],
+    )
+
+
+def _start_of(day: date, rules: Rules) -> datetime:
+    return datetime.combine(day, time(), rules.zone)
+
+
+def _outcomes(since: date, rules: Rules) -> dict[date, Counter[str]]:
+    runs = Run.objects.filter(
+        created_at__gte=_start_of(since, rules), origin__in=[Origin.TRIAGE, Origin.AGENT]
+    )
+    counts: dict[date, Counter[str]] = defaultdict(Counter)
+    by_day = runs.annotate(day=TruncDate("created_at")).values_list("day", "stop_reason")
+    for day, reason, number in by_day.annotate(number=Count("*")):
+        counts[day][GROUP_OF.get(reason, "warn")] += number
+    return counts
+
+
+def _work_since(start: datetime) -> list[tuple[str, int]]:
+    """How often each tool really changed something."""
+    tools = CATALOGUE.keys() - {ASK}
+    steps = Step.objects.filter(tool__in=tools, started_at__gte=start, undoes=None)
+    done = steps.exclude(written_at=None).order_by("tool").values_list("tool")
+    return list(done.annotate(number=Count("*")))
+
+
+def _bars(days: dict[date, dict[str, Any]]) -> list[Bar]:
+    highest = max(sum(parts.values()) for parts in days.values())
+    return [
+        Bar(
+            day,
+            sum(parts.values()),
+            [(tone, f"{100 * value / highest:.1f}") for tone, value in parts.items() if value],
+        )
+        for day, parts in days.items()
+    ]
+
+
+urlpatterns = [path("", home, name="home")]

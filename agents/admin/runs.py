@@ -1,0 +1,175 @@
+"""Runs: the list, one run's story, and what the vault keeps of it."""
+
+import json
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import path
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+
+from agents.admin import timeline
+from agents.admin.queues import comparison
+from agents.intake import mail
+from agents.models import Run, Step
+from agents.review import comparing, handoffs
+from agents.tools import CATALOGUE
+from crm.tools.base import WriteTool
+from governance import policy
+from governance.actors import Can
+from governance.admin.paging import MAX_DIGITS, page_of
+from governance.admin.site import actor_of, page, render
+from governance.errors import Invalid
+from governance.models import Rep, VaultItem
+from governance.privacy import vault
+from governance.terms import PRETEND, Origin
+
+# Words are looked for row by row. An address, deal id or run number is found however old.
+SEARCHED_RUNS = 20_000
+UNFINISHED = "unfinished"
+
+
+class Filters(forms.Form):
+    q = forms.CharField(
+        label=_("Search"),
+        required=False,
+        max_length=320,
+        widget=forms.SearchInput({"placeholder": _("Name, subject or address"), "data-key": "/"}),
+    )
+    outcome = forms.ChoiceField(
+        label=_("Outcome"),
+        required=False,
+        choices=[("", _("Any")), (UNFINISHED, _("Not finished")), *Run.StopReason.choices],
+    )
+    origin = forms.ChoiceField(
+        label=_("Kind"), required=False, choices=[("", _("Real work")), *Origin.choices]
+    )
+    rep = forms.ModelChoiceField(
+        Rep.objects.all(), label=_("Rep"), required=False, empty_label=_("Anyone")
+    )
+    day = forms.DateField(label=_("Day"), required=False, widget=forms.DateInput({"type": "date"}))
+
+    def clean_day(self) -> date | None:
+        day: date | None = self.cleaned_data["day"]
+        if day and not 2000 <= day.year < 3000:
+            raise forms.ValidationError(_("Enter a valid date."))
+        return day
+
+
+@page(Can.VIEW)
+def listing(request: HttpRequest) -> HttpResponse:
+    form = Filters(request.GET)
+    rows = _filtered(**form.cleaned_data) if form.is_valid() else Run.objects.none()
+    return render(
+        request,
+        "inkader/runs/list.html",
+        _("Runs"),
+        form=form,
+        page=page_of(request, rows.select_related("ticket")),
+        searched_runs=SEARCHED_RUNS,
+    )
+
+
+def _filtered(
+    q: str, outcome: str, origin: str, rep: Rep | None, day: date | None
+) -> QuerySet[Run]:
+    rows = Run.objects.filter(origin=origin) if origin else Run.objects.exclude(origin__in=PRETEND)
+    if outcome == UNFINISHED:
+        rows = rows.filter(finished_at=None)
+    elif outcome:
+        rows = rows.filter(stop_reason=outcome).exclude(finished_at=None)
+    if rep:
+        rows = rows.filter(rep=rep)
+    if day:
+        start = timezone.make_aware(datetime.combine(day, time()))
+        rows = rows.filter(created_at__gte=start, created_at__lt=start + timedelta(days=1))
+    return rows.filter(_matching(q)) if q else rows
+
+
+def _matching(words: str) -> Q:
+    if "@" in words[1:]:
+        return Q(address=words.lower())
+    if words.isdecimal() and len(words) <= MAX_DIGITS:
+        return Q(pk=int(words)) | Q(deal_id=words)
+    newest = Run.objects.order_by("pk").values_list("pk", flat=True).last() or 0
+    columns = ("customer_name", "contact_name", "deal_name", "address", "ticket__subject")
+    found = Q(pk__gt=newest - SEARCHED_RUNS)
+    for word in words.split()[:5]:
+        found &= Q(*((f"{column}__icontains", word) for column in columns), _connector=Q.OR)
+    return found
+
+
+@page(Can.VIEW)
+def detail(request: HttpRequest, number: int) -> HttpResponse:
+    run = Run.objects.select_related("ticket", "rep", "rerun", "agent").get(pk=number)
+    steps = list(run.steps.select_related("approval", "undoes"))
+    undoings = Step.objects.filter(undoes__run=run, status=Step.Status.DONE)
+    undone = set(undoings.values_list("undoes", flat=True))
+    moments, rules = timeline.moments_of(run.pk), policy.current()
+    pinned = policy.version(run.policy_version) if run.policy_version else rules
+    # A rerun's mail is kept with the ticket's first run.
+    family = list(run.ticket.runs.values_list("pk", flat=True)) if run.ticket else []
+    kept = Q(run_id=run.pk) | Q(run_id__in=family, kind=VaultItem.Kind.MAIL)
+    return render(
+        request,
+        "inkader/runs/detail.html",
+        f"{run}: {run.customer_name}" if run.customer_name else str(run),
+        run=run,
+        mails=run.ticket.with_followers() if run.ticket else [],
+        steps=steps,
+        undone=undone,
+        undoable=[step.pk for step in steps if _is_undoable(step) and step.pk not in undone],
+        wrote=any(step.wrote for step in steps),
+        moments=moments,
+        trouble=next((moment for moment in moments if moment.is_trouble), None),
+        risk_parts=timeline.risk_parts(moments),
+        policy_changes=timeline.policy_changes(pinned, rules),
+        items=VaultItem.objects.filter(kept).defer("sealed").order_by("pk"),
+        can_rerun=handoffs.can_rerun(run),
+    )
+
+
+def _is_undoable(step: Step) -> bool:
+    is_write = isinstance(CATALOGUE.get(step.tool), WriteTool)
+    return is_write and step.wrote and bool(step.change) and not step.undoes_id
+
+
+@page(Can.VIEW)
+def now(request: HttpRequest, number: int) -> HttpResponse:
+    return comparison(request, lambda: comparing.written(Run.objects.get(pk=number)))
+
+
+@page(Can.REVIEW)
+@require_POST
+def rerun(request: HttpRequest, number: int) -> HttpResponse:
+    deal_id = request.POST.get("deal_id", "")
+    return redirect(handoffs.rerun(number, actor=actor_of(request), deal_id=deal_id))
+
+
+@page(Can.OPEN_VAULT)
+def vault_item(request: HttpRequest, number: int) -> HttpResponse:
+    item = VaultItem.objects.get(pk=number)
+    content = vault.open_item(item, actor=actor_of(request))
+    context: dict[str, Any] = {"item": item, "exact": content.decode(errors="replace")}
+    # Mail that came as JSON or from HubSpot is kept as its text alone.
+    with suppress(Invalid, ValueError):
+        if item.kind == VaultItem.Kind.MAIL:
+            context["readable"] = mail.parse(content).body
+        else:
+            context["readable"] = json.dumps(json.loads(content), indent=2, ensure_ascii=False)
+    return render(request, "inkader/runs/vault.html", item.get_kind_display(), **context)
+
+
+urlpatterns = [
+    path("runs/", listing, name="runs"),
+    path("runs/<int:number>/", detail, name="run"),
+    path("runs/<int:number>/now/", now, name="run-now"),
+    path("runs/<int:number>/rerun/", rerun, name="run-rerun"),
+    path("vault/<int:number>/", vault_item, name="vault-item"),
+]

@@ -3,9 +3,8 @@
 import logging
 from collections.abc import Callable
 from datetime import timedelta
-from http.client import HTTPException
-from urllib.request import urlopen
 
+import urllib3
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
@@ -13,17 +12,18 @@ from django.utils import timezone
 from redis import RedisError
 from rq import Worker
 from rq.serializers import JSONSerializer
-from rq.utils import now as rq_now
 
 from agents import jobs, scheduler
+from agents.models import Run
+from agents.models.runs import unfinished_runs
 from governance.models import Marker
 from governance.store import redis
 
 logger = logging.getLogger(__name__)
 
 SCHEDULER_SILENCE = timedelta(seconds=30)
-# An idle thread reports every second, and a busy one between runs. Redis forgets both in time.
-IDLE_SILENCE = timedelta(seconds=120)
+# An idle thread reports every second; a busy one shows itself by renewing its run's lease.
+WORKER_SILENCE = timedelta(seconds=15)
 HEARTBEAT_TIMEOUT = 5
 
 
@@ -37,10 +37,11 @@ def redis_answers() -> bool:
     return bool(redis().ping())
 
 
-def worker_threads() -> int:
-    workers = Worker.all(queue=jobs.queue(), serializer=JSONSerializer)
-    since = rq_now() - IDLE_SILENCE
-    return sum(bool(each.last_heartbeat and each.last_heartbeat > since) for each in workers)
+def workers_work() -> bool:
+    now, workers = timezone.now(), Worker.all(queue=jobs.queue(), serializer=JSONSerializer)
+    if any(each.last_heartbeat and each.last_heartbeat > now - WORKER_SILENCE for each in workers):
+        return True
+    return unfinished_runs().filter(status=Run.Status.RUNNING, lease_until__gt=now).exists()
 
 
 def scheduler_ticks() -> bool:
@@ -53,7 +54,7 @@ def parts() -> dict[str, bool]:
     return {
         "database": _holds(database_answers),
         "redis": _holds(redis_answers),
-        "workers": _holds(worker_threads),
+        "workers": _holds(workers_work),
         "scheduler": _holds(scheduler_ticks),
     }
 
@@ -67,8 +68,13 @@ def _holds(probe: Callable[[], object]) -> bool:
 
 def send_heartbeat() -> None:
     """Tell an outside monitor that all is well. It raises the alarm when this stops."""
-    if settings.HEARTBEAT_URL and all(parts().values()):
-        try:
-            urlopen(settings.HEARTBEAT_URL, timeout=HEARTBEAT_TIMEOUT).close()  # noqa: S310
-        except (OSError, HTTPException):
-            logger.warning("The heartbeat was not delivered")
+    if not (settings.HEARTBEAT_URL and all(parts().values())):
+        return
+    try:
+        url = settings.HEARTBEAT_URL
+        status = urllib3.request("GET", url, timeout=HEARTBEAT_TIMEOUT, retries=False).status
+    except urllib3.exceptions.HTTPError:
+        logger.warning("The heartbeat's monitor could not be reached")
+    else:
+        if status >= 300:
+            logger.warning("The heartbeat's monitor answered %s", status)

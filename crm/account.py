@@ -146,7 +146,7 @@ def missing_scopes() -> list[str]:
         if error.transient and error.code != "bad_response":
             raise
         missing = [scope for scope, path in _PROBES.items() if _probe(Wire, path) is None]
-        return missing if _mail_is_readable() else [*missing, MAIL_SCOPE]
+        return missing if mail_is_readable() else [*missing, MAIL_SCOPE]
     return [scope for scope in REQUIRED_SCOPES if scope not in info.scopes]
 
 
@@ -159,7 +159,8 @@ def _probe(shape: type[client.Shape], path: str, **query: str) -> client.Shape |
         raise
 
 
-def _mail_is_readable() -> bool:
+def mail_is_readable() -> bool:
+    """False if HubSpot refuses to show a logged mail, or hides its text."""
     page = _probe(Page[Object], f"{client.OBJECTS}/emails", properties=",".join(BODY))
     return page is not None and not any(map(is_redacted, page.results))
 

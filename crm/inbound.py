@@ -1,5 +1,6 @@
 """Finds the mail that HubSpot has logged."""
 
+import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
@@ -10,6 +11,10 @@ from crm.records import Record, Text
 
 PAGE_SIZE = 200
 BODY = ("hs_email_text", "hs_email_html")
+
+# A draft that a person sent through Inkader: as we log it, and as a connected inbox does.
+_OUR_FOOTER = re.compile(r"\(Inkader ref-[0-9a-f]+\)\s*$")
+_OUR_MESSAGE_ID = re.compile(r"<?ref-[0-9a-f]+@")
 
 _CREATED = "hs_createdate"
 _PROPERTIES = (
@@ -44,6 +49,22 @@ class LoggedMail(Record):
     thread_id: Text = ""
     status: str = ""
     redacted: bool = False
+
+    @property
+    def is_reps_answer(self) -> bool:
+        """Whether a rep wrote it and it has left. A mail logged by hand has no status."""
+        ours = is_logged_by_us(self.text) or _OUR_MESSAGE_ID.match(self.message_id)
+        return self.outgoing and self.status in ("SENT", "") and not ours
+
+    @property
+    def bounced_from(self) -> str:
+        """The address that refused this mail. HubSpot does not say which of several did."""
+        alone = len(self.to) == 1 and not self.cc
+        return self.to[0] if self.outgoing and self.status == "BOUNCED" and alone else ""
+
+
+def is_logged_by_us(text: str) -> bool:
+    return _OUR_FOOTER.search(text) is not None
 
 
 def mails_since(moment: datetime) -> Iterator[LoggedMail]:

@@ -6,6 +6,8 @@ Only HubSpot's own facts are overwritten. What the ops-lead set (access, "use wh
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
 from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
@@ -37,15 +39,19 @@ def _sync_stages(found: list[account.Pipeline], actor: Actor) -> None:
     seen_before, seen = Marker.read(SEEN), []
     for line in found:
         blank = Pipeline(pipeline_id=line.id)
-        pipeline = _store(pipelines.get(line.id, blank), {"label": line.label[:200]}, actor)
+        pipeline = _store(
+            pipelines.get(line.id, blank), {"label": line.label[:200] or line.id}, actor
+        )
         for stage in line.stages:
             row = stages.pop((pipeline.pk, stage.id), Stage(pipeline=pipeline, stage_id=stage.id))
-            old_label, label = row.label, stage.label[:200]
+            was_removed, old_label, label = row.removed, row.label, stage.label[:200] or stage.id
             facts = {"label": label, "position": stage.order, "closed": stage.closed}
             row = _store(row, facts | {"removed": False}, actor)
             seen.append(row.pk)
             if old_label and old_label != label:
                 _tell(_("The stage '%(old)s' is now called '%(stage)s'."), row, old=old_label)
+            elif was_removed:
+                _tell(_("The stage '%(stage)s' is back in HubSpot."), row)
             elif not old_label and seen_before is not None:
                 _tell(_("HubSpot has a new stage, '%(stage)s'. Say when to use it."), row)
     # A stage added by hand that HubSpot has never shown is hers, and stays.
@@ -62,7 +68,7 @@ def _sync_reps(owners: list[account.Owner], actor: Actor) -> None:
         row = reps.pop(owner.id, Rep(owner_id=owner.id))
         facts: dict[str, Any] = {
             "name": owner.name[:200] or owner.id,
-            "email": owner.email,
+            "email": _valid_or_empty(owner.email),
             "active": True,
         }
         if row.user_id is None and owner.email:
@@ -70,6 +76,15 @@ def _sync_reps(owners: list[account.Owner], actor: Actor) -> None:
         _store(row, facts, actor)
     for row in reps.values():
         _store(row, {"active": False}, actor)
+
+
+def _valid_or_empty(address: str) -> str:
+    """One odd owner must not keep the stages from syncing."""
+    try:
+        validate_email(address)
+    except ValidationError:
+        return ""
+    return address
 
 
 def _store(row: policy.Row, facts: dict[str, Any], actor: Actor) -> policy.Row:

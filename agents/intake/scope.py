@@ -5,15 +5,15 @@ from django.utils import timezone
 from agents.models import Run, Ticket
 from agents.running.session import Session
 from agents.running.stops import Stop
-from crm import pipelines
+from crm import inbound, pipelines
 from crm.reader import Reader
-from crm.records import Contact, Deal
+from crm.records import Activity, Contact, Deal
 from crm.tools.base import Case
 from governance import policy
 from governance.actors import SYSTEM
 from governance.models import Exclusion
 from governance.rules import Rules
-from governance.terms import Origin
+from governance.terms import Kind, Origin
 from governance.text import entries
 
 SET_ASIDE, MISSING = Run.StopReason.SET_ASIDE, Run.StopReason.MISSING_DATA
@@ -26,8 +26,12 @@ def find_contact(session: Session, reader: Reader) -> Contact:
         return planned_contact(run, reader)
     if run.origin == Origin.AGENT:
         deal = reader.deal(run.named_deal_id)
-        contact = contact_of(deal, reader) if deal else None
-        absent = Stop(SET_ASIDE, "no_contact" if deal else "not_found")
+        agent = session.rules.agents.get(run.agent_id or 0)
+        # One answer for both, so that an agent learns nothing of deals that are not its own.
+        if not (deal and agent and deal.pipeline_id in agent.pipelines):
+            raise Stop(SET_ASIDE, "agent_lacks_pipeline")
+        contact = contact_of(deal, reader)
+        absent = Stop(SET_ASIDE, "no_contact")
     else:
         if _is_colleague(run.address, session.rules):
             raise Stop(SET_ASIDE, "colleague")
@@ -69,11 +73,17 @@ def find_case(session: Session, reader: Reader, contact: Contact, mails: list[Ti
         stage_label=case.stage_labels.get(deal.stage_id, deal.stage_id),
         rep_id=rep.id if rep and rep.active else None,
     )
-    activity, last_mail = reader.activity(deal), mails[-1]
-    answered = last_mail.answered or any(
-        each.outgoing and each.at > last_mail.sent_at for each in activity
+    activity = tuple(reader.activity(deal))
+    return case.model_copy(update={"activity": activity, "answered": _is_answered(mails, activity)})
+
+
+def _is_answered(mails: list[Ticket], activity: tuple[Activity, ...]) -> bool:
+    last = max(mails, key=lambda mail: mail.sent_at)
+    # What Inkader sent was drafted for an earlier mail, whenever it left.
+    return last.answered or any(
+        each.outgoing and each.at > last.sent_at and not inbound.is_logged_by_us(each.text)
+        for each in activity
     )
-    return case.model_copy(update={"activity": tuple(activity), "answered": answered})
 
 
 def case_for(contact: Contact, deal: Deal, rules: Rules, *, address: str = "") -> Case:
@@ -160,9 +170,18 @@ def _pick(session: Session, reader: Reader, contact: Contact) -> Deal:
 
 
 def _offer(session: Session, deals: list[Deal], stage_labels: dict[str, str]) -> None:
-    rules = session.rules
+    """Have a person pick, also if exclusions leave one: the mail may be about an excluded deal."""
+    rules, ticket = session.rules, session.run.ticket
+    ignored = set(
+        Exclusion.objects.filter(kind=Exclusion.Kind.DEAL).values_list("value", flat=True)
+    )
+    deals = [deal for deal in deals if ignored.isdisjoint([deal.id, *deal.merged_ids])]
+    if not deals:
+        raise Stop(SET_ASIDE, "excluded")
     if not any(_is_in_pilot(deal, rules) for deal in deals):
         raise Stop(SET_ASIDE, "outside_pilot")
+    if ticket and ticket.kind != Kind.REPLY and not ticket.held:  # not worth anyone's click
+        raise Stop(SET_ASIDE, "soft_bounce" if ticket.kind == Kind.BOUNCE else "automatic_mail")
     owners = {deal.owner_id for deal in deals}
     rep = rules.reps.get(owners.pop()) if len(owners) == 1 else None
     session.set(

@@ -30,13 +30,19 @@ def screen(run: Run, mails: list[Ticket], rules: Rules, now: datetime) -> tuple[
         return "", ""
     if sum(len(mail.text) for mail in mails) > MAX_TEXT:
         return "too_long", ""
-    words = " ".join(f"{mail.subject} {mail.text}" for mail in mails)
-    if topic := _topics(rules.human_topics).search(_plain(words)):
-        return "human_topic", topic[0]
+    if topic := human_topic(mails, rules):
+        return "human_topic", topic
     since = first.sent_at if first.channel == Ticket.Channel.HUBSPOT else first.received_at
-    if now - (run.created_at if run.rerun_of_id else since) > MAX_AGE:
+    if not run.is_pretend and now - (run.created_at if run.rerun_of_id else since) > MAX_AGE:
         return "too_old", ""
     return "", ""
+
+
+def human_topic(mails: list[Ticket], rules: Rules) -> str:
+    """The first always-human word or phrase in these mails, if there is one."""
+    words = " ".join(f"{mail.subject} {mail.text}" for mail in mails)
+    found = _topics(rules.human_topics).search(_plain(words))
+    return found[0] if found else ""
 
 
 def _plain(text: str) -> str:

@@ -21,7 +21,7 @@ from governance.errors import Invalid
 from governance.models import VaultItem
 from governance.models.pipelines import deal_id_in
 from governance.privacy import vault
-from governance.terms import Kind
+from governance.terms import Kind, Origin
 from governance.text import storable
 
 MAX_EXTERNAL_ID = 1000
@@ -79,7 +79,7 @@ def ticket_for(mail: Mail, *, external_id: str, channel: str, **fields: Any) -> 
     return Ticket(
         channel=channel,
         external_id=external_id,
-        external_key=keys.blind("ticket", f"{channel} {external_id}"),
+        external_key=key_of(channel, external_id),
         mail_key=keys.blind("mail", mail_id) if mail.message_id else None,
         kind=mail.kind,
         sender=mail.sender,
@@ -93,6 +93,10 @@ def ticket_for(mail: Mail, *, external_id: str, channel: str, **fields: Any) -> 
         sent_at=min(mail.sent_at or now, now),
         **{"held": hold_on_arrival(mail)} | fields,
     )
+
+
+def key_of(channel: str, external_id: str) -> str:
+    return keys.blind("ticket", f"{channel} {external_id}")
 
 
 def accept(ticket: Ticket, run: Run, keep: dict[str, bytes], *, actor: Actor) -> Accepted:
@@ -133,4 +137,6 @@ def _store(ticket: Ticket, run: Run, keep: dict[str, bytes], actor: Actor) -> No
 
 
 def latest_run(ticket: Ticket) -> Run:
-    return Run.objects.filter(ticket=ticket.joined_id or ticket.pk).latest("pk")
+    """The ticket's own run. A rehearsal only borrows a ticket, unless it has no other run."""
+    runs = Run.objects.filter(ticket=ticket.joined_id or ticket.pk).order_by("pk")
+    return runs.exclude(origin=Origin.REHEARSAL).last() or runs.latest("pk")

@@ -1,0 +1,36 @@
+"""The set-up checklist."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import path
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from agents import doctor
+from governance.actors import Can
+from governance.admin.site import actor_of, page, render
+
+
+@page(Can.VIEW)
+def checklist(request: HttpRequest) -> HttpResponse:
+    findings = doctor.examine().items()
+    by_state = {
+        state.value: [(name, each) for name, each in findings if each.state == state]
+        for state in doctor.State
+    }
+    return render(request, "inkader/setup/checklist.html", _("Set-up check"), **by_state)
+
+
+@page(Can.OPERATE)
+@require_POST
+def test_alert(request: HttpRequest) -> HttpResponse:
+    doctor.send_test_alert(actor=actor_of(request))
+    messages.success(request, _("A test alert is on its way. See that it reaches you."))
+    return redirect("setup")
+
+
+urlpatterns = [
+    path("setup/", checklist, name="setup"),
+    path("setup/test-alert/", test_alert, name="setup-test-alert"),
+]

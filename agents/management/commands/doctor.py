@@ -1,0 +1,24 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandError
+
+from agents import doctor
+from governance.commands import ServiceCommand
+
+
+class Command(ServiceCommand):
+    help = "Check the set-up, and say how to mend what does not work."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        findings = doctor.examine()
+        for name, finding in findings.items():
+            self.stdout.write(f"{finding.state:<7} {name}: {finding.found}")
+            if finding.mend:
+                link = finding.link and f" {settings.PUBLIC_URL}{finding.link}"
+                self.stdout.write(f"{'':<7} {finding.mend}{link}")
+        if failures := [
+            name for name, each in findings.items() if each.state == doctor.State.FAILED
+        ]:
+            self.stdout.flush()
+            raise CommandError(f"To mend: {', '.join(failures)}.")

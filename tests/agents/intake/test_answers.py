@@ -1,0 +1,156 @@
+"""A rep answers from their own inbox."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from agents.intake import polling
+from agents.models import Handoff, Ticket
+from agents.review import approvals
+from agents.sandbox import replies
+from tests.company import INTERESTED, ending, statuses, trail
+
+ASK = replies.step("ask_human", "They want a price.")
+
+
+@pytest.fixture(autouse=True)
+def live(company):
+    company.set_policy(dry_run=False)
+    company.set_tool("set_stage", mode="approve")
+
+
+def answer(inbox, to=None, **how):
+    inbox.clock.shift(timedelta(seconds=5))
+    company = inbox.company
+    company.portal.add_mail(to or company.anna, "Here you are.", outgoing=True, **how)
+    polling.poll()
+    company.work()
+
+
+def test_an_answer_while_the_mail_settles_leaves_no_draft_but_keeps_the_rest(inbox, company):
+    company.model.script(replies.plan(company.move(), company.draft()))
+    company.portal.add_mail(company.anna, INTERESTED)
+    answer(inbox, deal_ids=[])
+
+    [run] = inbox.triage()
+    polling.poll()
+
+    assert run.ticket.answered
+    assert statuses(run) == ["awaiting", "skipped"]
+
+
+def test_a_mail_written_after_the_answer_still_gets_its_draft(inbox, company):
+    company.model.script(replies.plan(company.draft()))
+    company.portal.add_mail(company.anna, INTERESTED, thread_id="t1")
+    answer(inbox)
+    inbox.clock.shift(timedelta(seconds=5))
+    company.portal.add_mail(company.anna, "And for 40 pallets?", thread_id="t1")
+
+    [run] = inbox.triage()
+    polling.poll()
+
+    assert statuses(run) == ["awaiting"]
+
+
+def test_p7_an_answer_lapses_what_waits_for_that_contact_only(inbox, company):
+    [other] = company.customers(1)
+    run = company.triage_plan(company.move(), company.draft())
+    others = company.triage_plan(company.draft(customer=other), customer=other)
+
+    answer(inbox, company.anna.email.upper())
+
+    assert (statuses(run), statuses(others)) == (["lapsed", "lapsed"], ["awaiting"])
+    assert [entry.code for entry in trail(run, event="lapsed")] == ["already_answered"] * 2
+    assert ending(run)[0] == "goal_reached"
+    assert not Handoff.objects.exists()
+
+
+def test_p7_a_draft_planned_while_the_answer_came_in_lapses_at_the_next_poll(inbox, company):
+    run = company.triage_plan(company.draft())
+    Ticket.objects.update(answered=True)
+
+    polling.poll()
+
+    assert statuses(run) == ["lapsed"]
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        {"status": "SCHEDULED"},
+        {"status": "FAILED"},
+        {"message_id": "<ref-0123456789ab@kadewerk.example>"},
+        {"sent_at": timezone.now() - timedelta(hours=1)},
+    ],
+    ids=["scheduled", "failed", "our own, by a connected inbox", "earlier, logged late"],
+)
+def test_mail_that_is_no_answer_lapses_nothing(inbox, company, how):
+    run = company.triage_plan(company.draft())
+
+    answer(inbox, **how)
+
+    assert statuses(run) == ["awaiting"]
+
+
+def test_our_own_logged_mail_starts_no_run_and_answers_no_later_mail(inbox, company, smtp):
+    first = company.triage_plan(company.move(), company.draft())
+    draft = first.steps.get(tool="draft_email").approval
+    approvals.send(draft.pk, actor=company.operator, subject="Quote", body="It follows.", cc=[])
+    sent_meanwhile = timezone.now() + timedelta(seconds=10)
+    inbox.clock.shift(timedelta(minutes=1))
+    company.work()
+    assert len(company.portal.mails_of(company.anna.deal_id)) == len(smtp.messages) == 1
+
+    assert inbox.triage() == []
+    assert statuses(first)[0] == "awaiting"
+
+    company.model.script(replies.plan(company.draft()))
+    company.portal.add_mail(company.anna, "One more question.", sent_at=sent_meanwhile)
+    assert statuses(inbox.triage()[0]) == ["awaiting"]
+
+
+def test_an_answer_closes_a_handoff_that_asked_for_one(inbox, company):
+    run = company.triage_plan(ASK, intent="question")
+
+    answer(inbox)
+
+    assert Handoff.objects.get().resolution == "A rep has already answered."
+    assert [entry.actor for entry in trail(run, event="handoff_resolved")] == ["system"]
+
+
+def unsubscribe(company):
+    company.triage_plan(ASK, intent="unsubscribe")
+
+
+def legal(company):
+    company.triage("Our lawyer will be in touch.")
+
+
+def legal_within_a_long_mail(company):
+    company.triage("word " * 2000 + "Our lawyer will be in touch.")
+
+
+def doubtful_write(company):
+    company.hubspot.fail("POST", "/notes", drop=True)
+    company.triage_plan(company.note())
+
+
+def bounce(company):
+    company.triage(f"{company.anna.email}: no such user", sender="mailer-daemon@mail.example")
+
+
+@pytest.mark.parametrize(
+    "graver", [unsubscribe, legal, legal_within_a_long_mail, doubtful_write, bounce]
+)
+def test_p10_an_answer_leaves_open_what_it_cannot_settle(inbox, company, graver):
+    company.triage_plan(ASK, intent="question")
+    graver(company)
+    for _ in range(5):  # a lost write is read back a few times first
+        inbox.clock.shift(timedelta(minutes=5))
+        company.work()
+
+    answer(inbox)
+
+    handoff = Handoff.objects.get()
+    assert (handoff.runs.count(), handoff.resolved_at) == (2, None)

@@ -1,4 +1,5 @@
 import django.contrib.postgres.fields
+import django.contrib.postgres.indexes
 import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
@@ -546,6 +547,7 @@ class Migration(migrations.Migration):
                 ('sealed', models.BinaryField()),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('expires_at', models.DateTimeField(db_index=True)),
+                ('mentions', django.contrib.postgres.fields.ArrayField(base_field=models.CharField(max_length=16), null=True, size=None)),
             ],
         ),
         migrations.CreateModel(
@@ -709,6 +711,14 @@ class Migration(migrations.Migration):
             model_name='toolcontract',
             name='owner',
             field=models.ForeignKey(blank=True, help_text='Alerted when HubSpot fails on this tool.', null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL, verbose_name='owner'),
+        ),
+        migrations.AddIndex(
+            model_name='vaultitem',
+            index=django.contrib.postgres.indexes.GinIndex(condition=models.Q(('mentions__isnull', False)), fields=['mentions'], name='vault_mentions'),
+        ),
+        migrations.AddIndex(
+            model_name='vaultitem',
+            index=models.Index(condition=models.Q(('kind__in', ['mail', 'case']), ('mentions', None)), fields=['id'], name='vault_unread'),
         ),
         migrations.AddConstraint(
             model_name='stage',

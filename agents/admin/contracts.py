@@ -1,0 +1,80 @@
+"""The forms for a tool's contract, and for which tools an outside agent may use."""
+
+import json
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
+
+from agents.tools import CATALOGUE, label_of
+from governance import tightening
+from governance.admin.base import ConfigurationAdmin, section
+from governance.admin.site import site
+from governance.models import OutsideAgent, Pipeline, ToolContract
+
+
+@admin.register(ToolContract, site=site)
+class ToolContractAdmin(ConfigurationAdmin):
+    addable = False
+    change_form_outer_before_template = "inkader/tools/mode.html"
+    readonly_fields = ["name", "effect", "tier", "scope", "schemas"]
+    fieldsets = [
+        section(None, "description on_deny hourly_cap"),
+        section(_("Readiness checklist"), " ".join(ToolContract.CHECKLIST)),
+        section(
+            _("Advanced"),
+            "timeout_ms max_retries backoff_ms name effect tier scope schemas",
+            folded=True,
+        ),
+    ]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return redirect("tools")
+
+    def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> HttpResponse:
+        context["stricter"] = tightening.stricter_modes(context["original"])
+        return super().render_change_form(request, context, **kwargs)
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name == "owner":
+            kwargs["queryset"] = User.objects.order_by("-is_active", "username")
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
+
+    @admin.display(description=_("schemas"))
+    def schemas(self, tool: ToolContract) -> str:
+        both = json.dumps({"input": tool.input_schema, "output": tool.output_schema}, indent=2)
+        return format_html('<div class="ink"><pre>{}</pre></div>', both)
+
+
+@admin.register(OutsideAgent, site=site)
+class OutsideAgentAdmin(ConfigurationAdmin):
+    intro = _(
+        "Other agents can hand in plans with an API token. They pass the same guard, and get "
+        "only the tools and pipelines ticked for them."
+    )
+    fields = ["name", "enabled", "tools", "pipelines", "hourly_cap"]
+    list_display = ["name", "enabled", "may_use", "hourly_cap"]
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name == "tools":
+            choices = [(name, label_of(name)) for name in CATALOGUE]
+        elif db_field.name == "pipelines":
+            choices = list(Pipeline.objects.values_list("pipeline_id", "label"))
+        else:
+            return super().formfield_for_dbfield(db_field, request, **kwargs)
+        return forms.MultipleChoiceField(
+            label=db_field.verbose_name.capitalize(),
+            choices=choices,
+            required=False,
+            widget=UnfoldAdminCheckboxSelectMultipleWidget,
+        )
+
+    @admin.display(description=_("tools"))
+    def may_use(self, agent: OutsideAgent) -> str:
+        return ", ".join(map(label_of, agent.tools))

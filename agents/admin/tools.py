@@ -1,0 +1,110 @@
+"""What the agent can and cannot do, and trying it on a made-up deal."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import path
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+
+from agents.intake import synthetic
+from agents.intake.screening import MAX_TEXT
+from agents.tools import label_of
+from governance import policy, tightening
+from governance.actors import Can
+from governance.admin.forms import refusals_on
+from governance.admin.site import actor_of, back, page, render
+from governance.models import Stage, ToolContract
+from governance.rules import Rules
+from governance.terms import Effect, Mode, Tier
+
+MEANINGS = {
+    Mode.LIVE: _("Does it by itself"),
+    Mode.APPROVE: _("Asks a person first"),
+    Mode.DRY_RUN: _("Only says what it would do"),
+    Mode.OFF: _("Cannot"),
+}
+
+
+class StageField(forms.ModelChoiceField):
+    def label_from_instance(self, obj: Any) -> str:
+        return f"{obj.pipeline}: {obj}"
+
+
+class TryOutForm(forms.Form):
+    text = forms.CharField(
+        label=_("The customer writes"), max_length=MAX_TEXT, widget=forms.Textarea({"rows": 5})
+    )
+    stage = StageField(
+        Stage.objects.filter(removed=False).select_related("pipeline"),
+        label=_("The deal is in"),
+        empty_label=None,
+        error_messages={"required": _("Choose a stage. If there are none, sync them first.")},
+    )
+    deal_name = forms.CharField(label=_("Deal"), max_length=200, initial=_("Weekly pallets"))
+    contact_name = forms.CharField(label=_("Contact"), max_length=200, initial="Sam Example")
+    amount = forms.DecimalField(
+        label=_("Amount"), required=False, min_value=0, max_digits=14, decimal_places=2
+    )
+
+
+@page(Can.VIEW)
+def tools(request: HttpRequest) -> HttpResponse:
+    actor, rules = actor_of(request), policy.current()
+    if posted := request.method == "POST":
+        actor.require(Can.OPERATE)
+    form = TryOutForm(request.POST if posted else None)
+    if form.is_valid():
+        with refusals_on(form):
+            typed = dict(form.cleaned_data)
+            stage, amount = typed.pop("stage"), typed.pop("amount")
+            run = synthetic.try_out(
+                pipeline_id=stage.pipeline.pipeline_id,
+                stage_id=stage.stage_id,
+                amount="" if amount is None else f"{amount:f}",
+                actor=actor,
+                **typed,
+            )
+            return redirect(run)
+    rows = [_row(tool, rules) for tool in ToolContract.objects.all()]
+    title = _("What the agent can and cannot do")
+    return render(request, "inkader/tools/list.html", title, rows=rows, form=form)
+
+
+def _row(tool: ToolContract, rules: Rules) -> dict[str, Any]:
+    mode = _mode_in_effect(tool, rules)
+    return {
+        "tool": tool,
+        "mode": mode,
+        "meaning": MEANINGS[mode],
+        "stricter": tightening.stricter_modes(tool),
+        "unanswered": [getattr(ToolContract, name).field.verbose_name for name in tool.unanswered],
+    }
+
+
+def _mode_in_effect(tool: ToolContract, rules: Rules) -> Mode:
+    """What the guard makes of the tool's mode on a customer's mail."""
+    mode = Mode(tool.mode)
+    if tool.unanswered or mode == Mode.OFF:
+        return Mode.OFF
+    if tool.tier == Tier.READ:
+        return Mode.OFF if mode == Mode.APPROVE else Mode.LIVE
+    return Mode.DRY_RUN if rules.dry_run and tool.effect != Effect.NONE else mode
+
+
+@page(Can.OPERATE)
+@require_POST
+def restrict(request: HttpRequest, name: str) -> HttpResponse:
+    mode, reason = request.POST.get("mode", ""), request.POST.get("reason", "")
+    tightening.restrict(name, mode, actor=actor_of(request), reason=reason)
+    messages.success(request, f"{label_of(name)}: {Mode(mode).label}")
+    return back(request)
+
+
+urlpatterns = [
+    path("tools/", tools, name="tools"),
+    path("tools/<slug:name>/restrict/", restrict, name="tool_restrict"),
+]

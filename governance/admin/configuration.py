@@ -1,0 +1,121 @@
+"""The policy, instructions, intents, prices, exclusions and reps."""
+
+from typing import Any
+from zoneinfo import available_timezones
+
+from django import forms
+from django.contrib import admin, messages
+from django.http import HttpRequest, HttpResponse
+from django.urls import path
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
+
+from governance import policy, tightening
+from governance.actors import Can
+from governance.admin.base import ConfigurationAdmin, SingletonAdmin, section
+from governance.admin.site import actor_of, back, page, site
+from governance.models import Exclusion, Intent, ModelPrice, Policy, Prompt, Rep
+
+
+@admin.register(Policy, site=site)
+class PolicyAdmin(SingletonAdmin):
+    change_form_outer_before_template = "inkader/config/dry_run.html"
+    fieldsets = [
+        section(_("Spending"), "usd_per_day model effort"),
+        section(_("Mail"), "human_topics colleague_domains settle_minutes"),
+        section(_("Drafts"), "draft_allow_list inbox_logs_mail"),
+        section(_("The company"), "time_zone language alert_email digest_hour require_totp"),
+        section(
+            _("Advanced"),
+            "tokens_per_run tool_calls_per_run backstop_halts_all runs_per_customer_per_hour "
+            "breaker_errors breaker_minutes",
+            folded=True,
+        ),
+    ]
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name == "model":
+            kwargs["widget"] = _select(ModelPrice.objects.values_list("model", flat=True))
+        elif db_field.name == "time_zone":
+            kwargs["widget"] = _select(available_timezones())
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
+
+
+def _select(names: Any) -> forms.Select:
+    widget: forms.Select = UnfoldAdminSelectWidget(choices=[(name, name) for name in sorted(names)])
+    return widget
+
+
+@page(Can.OPERATE)
+@require_POST
+def dry_run_on(request: HttpRequest) -> HttpResponse:
+    tightening.switch_dry_run_on(actor=actor_of(request), reason=request.POST.get("reason", ""))
+    messages.success(request, _("Dry-run is on. The agent changes nothing."))
+    return back(request)
+
+
+@admin.register(Prompt, site=site)
+class PromptAdmin(SingletonAdmin):
+    change_form_outer_before_template = "inkader/config/instructions.html"
+    compressed_fields = False
+    fields = ["text"]
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        field = super().formfield_for_dbfield(db_field, request, **kwargs)
+        field.widget.attrs["rows"] = 26
+        return field
+
+
+@admin.register(Intent, site=site)
+class IntentAdmin(ConfigurationAdmin):
+    intro = _(
+        "The agent picks one intent for each mail. Where a limit is empty, the default's applies."
+    )
+    list_display = ["name", "description", "always_human", *Intent.LIMITS]
+    fieldsets = [
+        section(None, "name description always_human"),
+        section(_("Limits for one run"), " ".join(Intent.LIMITS)),
+    ]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return ["name"] if obj and not policy.is_removable(obj) else []
+
+
+@admin.register(ModelPrice, site=site)
+class ModelPriceAdmin(ConfigurationAdmin):
+    intro = _("The day's spend is worked out from these. A model with no price is never called.")
+    fields = list_display = ["model", "input", "output", "cache_write", "cache_read"]
+    fixed_once_added = ("model",)
+
+
+@admin.register(Exclusion, site=site)
+class ExclusionAdmin(ConfigurationAdmin):
+    intro = _("Senders and deals that the agent keeps away from. Their mail is set aside.")
+    fields = ["kind", "value"]
+    list_display = ["value", "kind"]
+    search_fields = ["value"]
+
+
+@admin.register(Rep, site=site)
+class RepAdmin(ConfigurationAdmin):
+    intro = _(
+        "Reps come from HubSpot. Approvals and handoffs go to the deal's rep, or to their deputy "
+        "while they are away."
+    )
+    addable = False
+    fields = ["name", "email", "active", "user", "away_until", "deputy", "in_pilot"]
+    readonly_fields = ["name", "email", "active"]
+    list_display = ["name", "email", "user", "away_until", "deputy", "in_pilot", "active"]
+    list_select_related = ["user", "deputy"]
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name == "away_until":
+            picker = forms.DateInput(
+                UnfoldAdminTextInputWidget().attrs | {"type": "date"}, format="%Y-%m-%d"
+            )
+            kwargs["widget"] = picker
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
+
+
+urlpatterns = [path("dry-run/on/", dry_run_on, name="dry_run_on")]

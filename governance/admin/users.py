@@ -1,0 +1,127 @@
+"""Users and their roles."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef
+from django.forms import model_to_dict
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import path
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+from django_otp.plugins.otp_totp.models import TOTPDevice
+
+from governance import people
+from governance.actors import Can, Role, name_of
+from governance.admin.forms import changes_in, reason_field, refusals_on, remember_what_was_shown
+from governance.admin.site import actor_of, page, render
+
+ROLES = {
+    Role.VIEWER: _("Viewer: reads everything, and can halt"),
+    Role.APPROVER: _("Approver: also approves, sends drafts and takes handoffs"),
+    Role.OPERATOR: _("Operator: also changes settings, resumes, undoes and manages people"),
+    Role.PRIVACY_OFFICER: _("Privacy officer: reads everything, exports and erases personal data"),
+}
+
+
+class UserForm(forms.Form):
+    username = forms.CharField(label=_("User name"), max_length=150)
+    first_name = forms.CharField(label=_("First name"), max_length=150, required=False)
+    last_name = forms.CharField(label=_("Last name"), max_length=150, required=False)
+    email = forms.EmailField(
+        label=_("Address"),
+        required=False,
+        help_text=_("Drafts are sent from it. It links the user to the rep with this address."),
+    )
+    roles = forms.MultipleChoiceField(
+        label=_("Roles"), choices=list(ROLES.items()), widget=forms.CheckboxSelectMultiple
+    )
+    is_active = forms.BooleanField(label=_("Can sign in"), required=False)
+    reason = reason_field()
+
+
+@page(Can.VIEW)
+def users(request: HttpRequest) -> HttpResponse:
+    devices = TOTPDevice.objects.filter(user=OuterRef("pk"), confirmed=True)
+    found = User.objects.annotate(has_app=Exists(devices)).prefetch_related("groups")
+    rows = [
+        (user, people.roles_of(user), people.may_manage(user, actor_of(request)))
+        for user in found.order_by("-is_active", "username")
+    ]
+    return render(request, "inkader/people/users.html", _("Users"), rows=rows)
+
+
+@page(Can.OPERATE)
+def add(request: HttpRequest) -> HttpResponse:
+    form = UserForm(request.POST if request.method == "POST" else None)
+    del form.fields["is_active"]
+    if form.is_valid():
+        with refusals_on(form):
+            data = form.cleaned_data
+            user, password = people.add(data, actor=actor_of(request), reason=data["reason"])
+            return _show_password(request, user, password)
+    context: dict[str, Any] = {"form": form, "verb": _("Add"), "cancel": "/admin/people/"}
+    return render(request, "inkader/config/form.html", _("Add a user"), **context)
+
+
+@page(Can.OPERATE)
+def change(request: HttpRequest, pk: int) -> HttpResponse:
+    user, actor = User.objects.get(pk=pk), actor_of(request)
+    initial = model_to_dict(user, people.DETAILS) | {"roles": people.roles_of(user)}
+    form = UserForm(request.POST if request.method == "POST" else None, initial=initial)
+    if user.is_superuser:
+        del form.fields["roles"]  # they have every right, whatever is ticked
+    remember_what_was_shown(form)
+    if form.is_valid():
+        with refusals_on(form):
+            people.edit(pk, changes_in(form), actor=actor, reason=form.cleaned_data["reason"])
+            messages.success(request, _("Saved."))
+            return redirect("users")
+    return render(
+        request,
+        "inkader/people/user.html",
+        name_of(user),
+        form=form,
+        person=user,
+        may_manage=people.may_manage(user, actor),
+        has_app=people.has_authenticator(user),
+    )
+
+
+@page(Can.OPERATE)
+@require_POST
+def reset_password(request: HttpRequest, pk: int) -> HttpResponse:
+    reason = request.POST.get("reason", "")
+    user, password = people.reset_password(pk, actor=actor_of(request), reason=reason)
+    return _show_password(request, user, password)
+
+
+@page(Can.OPERATE)
+@require_POST
+def reset_authenticator(request: HttpRequest, pk: int) -> HttpResponse:
+    people.reset_authenticator(pk, actor=actor_of(request), reason=request.POST.get("reason", ""))
+    messages.success(request, _("The old app no longer works. They can set up a new one."))
+    return redirect("user", pk)
+
+
+def _show_password(request: HttpRequest, user: User, password: str) -> HttpResponse:
+    return render(
+        request,
+        "inkader/people/secret.html",
+        _("Password for %(name)s") % {"name": user.username},
+        secret=password,
+        advice=_("They can change it in the account menu, under their name."),
+        done="/admin/people/",
+    )
+
+
+urlpatterns = [
+    path("people/", users, name="users"),
+    path("people/add/", add, name="user_add"),
+    path("people/<int:pk>/", change, name="user"),
+    path("people/<int:pk>/password/", reset_password, name="user_password"),
+    path("people/<int:pk>/authenticator/", reset_authenticator, name="user_authenticator"),
+]

@@ -1,3 +1,8 @@
+from datetime import date
+
+from dateutil.relativedelta import relativedelta
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -16,6 +21,22 @@ class VaultItem(models.Model):
     sealed = models.BinaryField()
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(db_index=True)
+    # Keyed hashes of the addresses in a mail or case, for erasure to find. Filled in afterwards.
+    mentions = ArrayField(models.CharField(max_length=16), null=True)
+
+    class Meta:
+        indexes = [
+            GinIndex(
+                fields=["mentions"],
+                condition=models.Q(mentions__isnull=False),
+                name="vault_mentions",
+            ),
+            models.Index(
+                fields=["id"],
+                condition=models.Q(mentions=None, kind__in=["mail", "case"]),
+                name="vault_unread",
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.get_kind_display()
@@ -41,6 +62,10 @@ class PrivacyRequest(models.Model):
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} {self.pk}"
+
+    @property
+    def due_on(self) -> date:
+        return self.received_on + relativedelta(months=1)
 
 
 class LegalHold(models.Model):

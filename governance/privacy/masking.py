@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-_ADDRESS = re.compile(r"(?<![\w.+%'-])[\w.+%'-]++@[\w-]++(?:\.[\w-]++)+")
+ADDRESS = re.compile(r"(?<![\w.+%'-])[\w.+%'-]++@[\w-]++(?:\.[\w-]++)+")
 _MANY_DIGITS = re.compile(r"\d(?:[ \xa0()./-]{0,3}\d){6}")
 _IBAN = re.compile(r"\b[A-Za-z]{2}\d\d(?:[ \xa0.-]?[A-Za-z0-9]){11,30}")
 # Dates and amounts are matched only so that their digits do not join a neighbouring number.
@@ -32,7 +32,7 @@ _MOST_GROUPS = 7
 def mask(text: str, names: Iterable[str] = ()) -> str:
     """Replaces addresses, phone numbers, IBANs, BSNs, cards and the given names."""
     if "@" in text:
-        text = _ADDRESS.sub("[address]", text)
+        text = ADDRESS.sub("[address]", text)
     if _MANY_DIGITS.search(text):
         text = _NUMBER.sub(_mask_numbers, _mask_ibans(text))
     if known := frozenset(name.strip() for name in names if len(name.strip()) > 1):

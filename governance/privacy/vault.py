@@ -9,6 +9,7 @@ from datetime import timedelta
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from django.conf import settings
+from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -20,6 +21,7 @@ from governance.errors import Conflict
 from governance.models import VaultItem
 
 FORMAT = b"\x01"
+BATCH = 50  # a mail can be 25 MB
 LONG_LIFE = timedelta(days=400)
 SHORT_LIFE = timedelta(days=30)  # responses, and mail that was set aside
 
@@ -67,3 +69,31 @@ def open_item(item: VaultItem, *, actor: Actor) -> bytes:
 
 def keep_briefly(run_id: int) -> None:
     VaultItem.objects.filter(run_id=run_id).update(expires_at=timezone.now() + SHORT_LIFE)
+
+
+def replace(item: VaultItem, content: bytes) -> None:
+    encrypt(item, content)
+    row = VaultItem.objects.filter(pk=item.pk)
+    row.update(key_id=item.key_id, sealed=item.sealed, mentions=None)
+
+
+def rotate(*, actor: Actor) -> int:
+    """Encrypt every item under the first key, so that the others can go. Returns how many."""
+    actor.require(Can.OPERATE)
+    keys_in_use = keyring()
+    if lost := VaultItem.objects.exclude(key_id__in=keys_in_use).count():
+        message = _("%(count)s items need a key that is missing from INKADER_VAULT_KEYS.")
+        raise Conflict(message % {"count": lost}, code="missing_key")
+    current, total, last = next(iter(keys_in_use)), 0, 0
+    old = VaultItem.objects.exclude(key_id=current).order_by("pk")
+    while True:
+        with transaction.atomic():
+            # Locked, or this could put back what an erasure is taking out.
+            items = list(old.filter(pk__gt=last).select_for_update()[:BATCH])
+            for item in items:
+                encrypt(item, decrypt(item))
+                item.save(update_fields=["key_id", "sealed"])
+        if not items:
+            record(Event.VAULT_ROTATED, actor=actor, code=current, figures={"items": total})
+            return total
+        total, last = total + len(items), items[-1].pk

@@ -1,0 +1,157 @@
+"""Privacy requests with their deadlines, export, erasure and legal holds."""
+
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import path
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+
+from agents.privacy import erasure, export, register
+from governance.actors import Can
+from governance.admin.paging import page_of
+from governance.admin.site import actor_of, page, render
+from governance.errors import Conflict, Invalid
+from governance.models import LegalHold, PrivacyRequest
+
+REMOVED = {
+    "mails": _("Mails"),
+    "runs": _("Runs"),
+    "steps": _("Steps and drafts"),
+    "approvals": _("Approvals"),
+    "handoffs": _("Handoffs"),
+    "grades": _("Grades"),
+    "examples": _("Examples the agent learnt from"),
+    "halts": _("Halts on them"),
+    "exclusions": _("Lines on the exclusion list"),
+    "alerts": _("Alerts"),
+    "vault_items": _("Stored originals, prompts and responses"),
+    "audit_entries": _("Details of audit entries"),
+    "mentions": _("Mentions in other people's runs"),
+}
+
+
+class RequestForm(forms.Form):
+    kind = forms.ChoiceField(label=_("They ask for"), choices=PrivacyRequest.Kind.choices)
+    email = forms.CharField(label=_("Their address"), required=False)
+    contact_id = forms.CharField(
+        label=_("Or their HubSpot contact"), required=False, help_text=_("Its link or its id.")
+    )
+    received_on = forms.DateField(
+        label=_("Received on"),
+        required=False,
+        widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"),
+        help_text=_("You have one month from this day. Check first that it is really them."),
+    )
+
+
+@page(Can.PRIVACY)
+def overview(request: HttpRequest) -> HttpResponse:
+    today = register.today()
+    form = RequestForm(request.POST or None, initial={"received_on": today})
+    if form.is_valid():
+        try:
+            opened = register.open_request(actor=actor_of(request), **form.cleaned_data)
+        except Invalid as refusal:
+            form.add_error(refusal.field or None, str(refusal))
+        else:
+            return redirect("privacy_request", opened.pk)
+    return render(
+        request,
+        "inkader/privacy/overview.html",
+        _("Privacy requests"),
+        form=form,
+        today=today,
+        soon=today + register.REMIND_BEFORE,
+        open=register.open_requests().order_by("received_on", "pk"),
+        page=page_of(request, PrivacyRequest.objects.exclude(completed_at=None)),
+        holds=LegalHold.objects.all(),
+    )
+
+
+@page(Can.PRIVACY)
+def detail(request: HttpRequest, pk: int) -> HttpResponse:
+    row = PrivacyRequest.objects.get(pk=pk)
+    return render(
+        request, "inkader/privacy/request.html", str(row), row=row, languages=settings.LANGUAGES
+    )
+
+
+@page(Can.PRIVACY)
+@require_POST
+def download(request: HttpRequest, pk: int) -> HttpResponse:
+    data = export.export_person(actor=actor_of(request), **_who(pk, PrivacyRequest.Kind.EXPORT))
+    return HttpResponse(
+        export.as_zip(data, request.POST.get("language", "")),
+        content_type="application/zip",
+        headers={
+            "Content-Disposition": content_disposition_header(True, f"personal-data-{pk}.zip")
+        },
+    )
+
+
+@page(Can.PRIVACY)
+def erase(request: HttpRequest, pk: int) -> HttpResponse:
+    actor, who = actor_of(request), _who(pk, PrivacyRequest.Kind.ERASE)
+    if done := request.method == "POST":
+        if not request.POST.get("confirm"):
+            raise Invalid(_("Tick the box to confirm. Nothing was erased."))
+        result = erasure.erase_person(actor=actor, reason=request.POST.get("reason", ""), **who)
+    else:
+        result = erasure.preview(actor=actor, **who)
+    return render(
+        request,
+        "inkader/privacy/erase.html",
+        _("Erased") if done else _("Erase this person?"),
+        result=result,
+        done=done,
+        counts=[(REMOVED[name], count) for name, count in result["removed"].items() if count],
+    )
+
+
+def _who(pk: int, kind: str) -> dict[str, Any]:
+    row = PrivacyRequest.objects.get(pk=pk, kind=kind)
+    if not (row.email or row.contact_id):
+        raise Conflict(_("Who asked this is no longer stored."))
+    return {"email": row.email, "contact_id": row.contact_id}
+
+
+@page(Can.PRIVACY)
+@require_POST
+def close(request: HttpRequest, pk: int) -> HttpResponse:
+    register.close_request(pk, actor=actor_of(request), reason=request.POST.get("reason", ""))
+    messages.success(request, _("The request is closed."))
+    return redirect("privacy")
+
+
+@page(Can.PRIVACY)
+@require_POST
+def place_hold(request: HttpRequest) -> HttpResponse:
+    email, reason = request.POST.get("email", ""), request.POST.get("reason", "")
+    register.place_hold(actor=actor_of(request), email=email, reason=reason)
+    messages.success(request, _("The hold is in place."))
+    return redirect("privacy")
+
+
+@page(Can.PRIVACY)
+@require_POST
+def lift_hold(request: HttpRequest, pk: int) -> HttpResponse:
+    register.lift_hold(pk, actor=actor_of(request), reason=request.POST.get("reason", ""))
+    messages.success(request, _("The hold is lifted. What is past its time goes within the hour."))
+    return redirect("privacy")
+
+
+urlpatterns = [
+    path("privacy/", overview, name="privacy"),
+    path("privacy/<int:pk>/", detail, name="privacy_request"),
+    path("privacy/<int:pk>/download/", download, name="privacy_download"),
+    path("privacy/<int:pk>/erase/", erase, name="privacy_erase"),
+    path("privacy/<int:pk>/close/", close, name="privacy_close"),
+    path("privacy/holds/", place_hold, name="privacy_hold"),
+    path("privacy/holds/<int:pk>/lift/", lift_hold, name="privacy_lift"),
+]

@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from agents.privacy import export
+from governance.actors import SHELL
+from governance.commands import ServiceCommand
+
+
+class Command(ServiceCommand):
+    help = "Write a ZIP with all that is stored about one person."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path, help="the ZIP to make")
+        parser.add_argument("--email", default="")
+        parser.add_argument("--contact-id", default="", help="HubSpot's id of the contact")
+        parser.add_argument("--language", choices=["en", "nl"], default="", type=str.lower)
+
+    def handle(
+        self, *args: Any, file: Path, email: str, contact_id: str, language: str, **options: Any
+    ) -> None:
+        # The file comes first: an export counts as the answer to their request.
+        try:
+            descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        except OSError as error:
+            raise CommandError(f"Cannot make {file}: {error.strerror}.") from error
+        try:
+            with open(descriptor, "wb") as target:
+                data = export.export_person(actor=SHELL, email=email, contact_id=contact_id)
+                target.write(export.as_zip(data, language))
+        except BaseException:
+            file.unlink()
+            raise
+        self.stdout.write(f"Wrote {file}. Mails: {len(data['mails'])}, runs: {len(data['runs'])}.")
+        if not data["hubspot_asked"]:
+            self.stderr.write("HubSpot could not be asked, so other addresses may be missing.")

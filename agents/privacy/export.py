@@ -1,0 +1,215 @@
+"""A person's copy of their data (GDPR Article 15), without anyone else's."""
+
+import io
+import json
+import zipfile
+from collections.abc import Iterable
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.template.loader import render_to_string
+from django.utils import timezone, translation
+from django.utils.dateparse import parse_datetime
+from django.utils.translation import gettext as _
+
+from agents.intake import mail
+from agents.models import Approval, Grade, Handoff, Run, Step
+from agents.privacy import footprint, inventory, people, register, retention
+from agents.privacy.footprint import Footprint
+from agents.privacy.people import Person
+from agents.privacy.scrubbing import Scrubber, rewrite, within_json
+from agents.tools import label_of
+from governance import policy
+from governance.actors import Actor, Can
+from governance.audit.events import Event
+from governance.audit.record import record
+from governance.errors import Invalid
+from governance.models import Alert, Example, PrivacyRequest, Rep, VaultItem
+from governance.privacy import vault
+from governance.privacy.masking import mask
+from governance.terms import Origin
+from governance.text import MAX_REASON, storable
+
+FORMAT = 1
+# Keys and locks, which mean nothing outside this install.
+INTERNAL = {"external_key", "mail_key", "lease", "lease_until", "fold_key"}
+# Who else was copied, and which of the staff acted.
+OTHER_PEOPLE = {"cc", "actor", "sent_by", "owner", "owner_id", "owner_name", "contact_ids"}
+
+
+def export_person(
+    *, actor: Actor, email: str = "", contact_id: str = "", reason: str = ""
+) -> dict[str, Any]:
+    """All that is stored about one person, as JSON values. This answers their open request."""
+    actor.require(Can.PRIVACY)
+    person = people.identify(email, contact_id)
+    found = footprint.trace(person, *people.theirs_alone(person))
+    stored = json.loads(json.dumps(_gather(found), cls=DjangoJSONEncoder))
+    with transaction.atomic():
+        requests = register.complete(PrivacyRequest.Kind.EXPORT, person)
+        record(
+            Event.DATA_EXPORTED,
+            actor=actor,
+            figures={"requests": requests, **{name: len(rows) for name, rows in stored.items()}},
+            target=f"privacyrequest:{requests[0]}",
+            reason=storable(reason)[:MAX_REASON],
+        )
+    return {
+        "format": FORMAT,
+        "made_at": timezone.now().isoformat(),
+        "hubspot_asked": not person.hubspot_error,
+        "person": {
+            name: sorted(getattr(person, name))
+            for name in ("addresses", "names", "phones", "contact_ids")
+        },
+        **_without_others(stored, found),
+    }
+
+
+def _gather(found: Footprint) -> dict[str, list[dict[str, Any]]]:
+    runs, own = found.run_ids, set(found.run_ids)
+    # The resolution of a handoff that colleagues share may be about any of them.
+    handoffs = Handoff.objects.filter(pk__in=found.runs().values("handoff"))
+    shared = Run.objects.filter(handoff__in=handoffs).exclude(pk__in=runs).values("handoff")
+    items = VaultItem.objects.filter(run_id__in=runs).order_by("pk")
+    return {
+        "mails": _rows(found.tickets()),
+        "copied_on": list(found.copied_on().order_by("pk").values("sent_at")),
+        "runs": _rows(found.runs().exclude(origin=Origin.REHEARSAL)),
+        "rehearsals": _rows(found.runs().filter(origin=Origin.REHEARSAL)),
+        "steps": _rows(found.steps()),
+        "approvals": _rows(Approval.objects.filter(step__run__in=runs)),
+        "handoffs": _rows(handoffs.exclude(pk__in=shared))
+        + _rows(handoffs.filter(pk__in=shared), without=["resolution"]),
+        "grades": _rows(Grade.objects.filter(run__in=runs)),
+        "examples": _rows(Example.objects.filter(run_id__in=runs)),
+        "halts": _rows(found.halts()),
+        "exclusions": _rows(found.exclusions()),
+        "alerts": _rows(Alert.objects.filter(run_id__in=runs)),
+        "requests": _rows(footprint.requests_of(found.person)),
+        "vault": [
+            {"kind": item.kind, "run": item.run_id, "at": item.created_at, "content": _open(item)}
+            for item in items.iterator(20)
+        ],
+        "audit_entries": [
+            {
+                "at": entry.at,
+                "event": entry.event,
+                "by": entry.actor.partition(":")[0],
+                "verb": entry.verb,
+                "code": entry.code,
+                "run": entry.run_id,
+                "target": entry.target,
+                # Nor is a shared handoff's, which is entered under its last run.
+                "detail": entry.data if _is_theirs(entry, own) else {},
+            }
+            for entry in found.entries().order_by("pk")
+        ],
+    }
+
+
+def _is_theirs(entry: Any, own: set[int]) -> bool:
+    return entry.event != Event.HANDOFF_RESOLVED and (entry.run_id in own or not entry.run_id)
+
+
+def _rows(rows: QuerySet[Any], without: Iterable[str] = ()) -> list[dict[str, Any]]:
+    fields, skip = inventory.FIELDS[rows.model._meta.label], {*INTERNAL, *without}
+    names = [name for name in f"{fields.plain} {fields.personal}".split() if name not in skip]
+    return list(rows.order_by("pk").values(*names))
+
+
+def _open(item: VaultItem) -> Any:
+    content = vault.decrypt(item)
+    if item.kind == VaultItem.Kind.MAIL:
+        try:
+            return mail.parse(content).body
+        except Invalid:  # it came without headers
+            return content.decode(errors="replace")
+    value = json.loads(content)
+    # The instructions hold examples from other customers' mail.
+    return value["messages"] if item.kind == VaultItem.Kind.PROMPT else value
+
+
+def _without_others(stored: dict[str, Any], found: Footprint) -> dict[str, Any]:
+    """Mask every address, number and known name in the text that is not the person's own."""
+    person = found.person
+    own, names = Scrubber(person).pattern, _other_names(person)
+
+    def leaf(text: str, key: str) -> str:
+        if key.endswith(("id", "ids", "_at", "hash", "digest")) or key in ("target", "customer"):
+            return text
+        theirs, rest = [*own.findall(text), ""], own.split(text)
+        return "".join(mask(part, names) + kept for part, kept in zip(rest, theirs, strict=True))
+
+    result: dict[str, Any] = rewrite(_pruned(stored), leaf)
+    return result
+
+
+def _pruned(value: Any) -> Any:
+    """Also without a deal's history, which others wrote too and which HubSpot holds."""
+    match value:
+        case dict():
+            gone = {*OTHER_PEOPLE, "activity"}
+            return {key: _pruned(item) for key, item in value.items() if key not in gone}
+        case list():
+            return [_pruned(item) for item in value]
+        case str():
+            return within_json(value, _pruned) or value
+    return value
+
+
+def _other_names(person: Person) -> set[str]:
+    customers = [f"company-{key}" for key in person.company_ids]
+    near = Run.objects.filter(Q(deal_id__in=person.deal_ids) | Q(customer__in=customers))
+    colleagues = near.exclude(contact_id__in=person.contact_ids)
+    names = {
+        *colleagues.values_list("contact_name", flat=True).distinct(),
+        *Rep.objects.values_list("name", flat=True),
+        *(user.get_full_name() for user in User.objects.all()),
+    }
+    theirs = {part.lower() for name in person.names for part in name.split()}
+    first_names = {name.split()[0] for name in names if name.strip()}
+    return names | {name for name in first_names if name.lower() not in theirs}
+
+
+def as_zip(data: dict[str, Any], language: str = "") -> bytes:
+    """An export as a readable report, in the company's language or this one, and as JSON."""
+    rules = policy.current()
+    language = language.strip().lower() or rules.language
+    if language not in dict(settings.LANGUAGES):
+        raise Invalid(_("The report comes in English (en) or Dutch (nl)."), field="language")
+    with translation.override(language), timezone.override(rules.zone):
+        report = render_to_string("inkader/privacy/report.html", _report(data))
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as files:
+        files.writestr("report.html", report)
+        files.writestr("data.json", json.dumps(data, ensure_ascii=False, indent=2))
+    return archive.getvalue()
+
+
+def _report(data: dict[str, Any]) -> dict[str, Any]:
+    steps: dict[int, list[dict[str, Any]]] = {}
+    for step in data["steps"]:
+        shown = {"label": label_of(step["tool"]), "status": Step.Status(step["status"]).label}
+        steps.setdefault(step["run"], []).append(step | shown)
+    return {
+        "data": data,
+        "made_at": parse_datetime(data["made_at"]),
+        "mails": [row | {"at": parse_datetime(row["sent_at"])} for row in data["mails"]],
+        "runs": [
+            row
+            | {
+                "at": parse_datetime(row["created_at"]),
+                "outcome": dict(Run.StopReason.choices).get(row["stop_reason"], ""),
+                "steps": steps.get(row["id"], []),
+            }
+            for row in data["runs"]
+        ],
+        "long_life": vault.LONG_LIFE.days,
+        "short_life": vault.SHORT_LIFE.days,
+        "ledger_years": retention.LEDGER_LIFE.days // 365,
+    }

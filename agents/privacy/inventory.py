@@ -1,0 +1,128 @@
+"""Every stored field, classified. Export, erasure and retention all work from this list.
+
+`personal` can be about a customer, or holds free text that can. `staff` is about the company's own
+people. `plain` is about nobody once the personal fields are empty.
+"""
+
+from typing import Any, NamedTuple
+
+from django.db import models
+
+
+class Fields(NamedTuple):
+    personal: str = ""
+    staff: str = ""
+    plain: str = ""
+
+
+FIELDS = {
+    "agents.Ticket": Fields(
+        personal="""external_id sender sender_name subject text cc attachments message_id
+            references thread""",
+        # The two keys are keyed hashes of a mail's id. They stay, so that it cannot come back.
+        plain="id channel external_key mail_key kind held answered joined sent_at received_at",
+    ),
+    "agents.Run": Fields(
+        personal="""address named_deal_id proposal customer customer_name contact_id contact_name
+            deal_id deal_name deal_amount candidates prompt_hash summary stop_condition
+            stop_detail""",
+        staff="ordered_by rep",
+        plain="""id ticket origin agent rerun_of rehearsal rehearses status wait_code due_at lease
+            lease_until has_turn crashes pauses stage_label policy_version model_version planned
+            intent revisions model_calls model_failures tool_calls last_tool tokens cost_usd
+            active_ms reserved_usd reserved_on stop_reason stop_code risk handoff created_at
+            finished_at emptied_at""",
+    ),
+    "agents.Step": Fields(
+        personal="arguments reason change judgement detail record_id",
+        plain="""id run revision tool undoes needs_approval status code errors looks reference
+            started_at written_at""",
+    ),
+    "agents.Approval": Fields(
+        personal="basis note mail",
+        staff="rep decided_as decided_by",
+        plain="id step created_at expires_at decided_at run_after",
+    ),
+    "agents.Handoff": Fields(
+        personal="customer resolution",
+        staff="rep taken_by resolved_by",
+        plain="id created_at resolved_at one_step",
+    ),
+    "agents.Grade": Fields(
+        personal="correction", staff="graded_by", plain="id run step right graded_at"
+    ),
+    "agents.Rehearsal": Fields(personal="prompt", plain="id model shipped created_at"),
+    "governance.Alert": Fields(
+        personal="text",
+        staff="pending delivered",
+        plain="id kind fold_key link run_id count muted created_at attempts due_at",
+    ),
+    "governance.AuditEntry": Fields(
+        personal="target detail salt",
+        staff="actor",
+        plain="""id format at event verb code channel run_id step_id figures digest signature
+            erased_by position link""",
+    ),
+    "governance.Example": Fields(personal="mail lesson", plain="id retired run_id created_at"),
+    "governance.Exclusion": Fields(personal="value", plain="id kind"),
+    "governance.Halt": Fields(
+        personal="customer customer_name reason resume_reason",
+        staff="halted_by resumed_by",
+        plain="id code halted_at resumed_at",
+    ),
+    "governance.LegalHold": Fields(personal="email reason", plain="id placed_at"),
+    "governance.PrivacyRequest": Fields(
+        personal="email contact_id", plain="id kind received_on completed_at"
+    ),
+    "governance.VaultItem": Fields(
+        personal="sealed mentions", plain="id kind run_id key_id created_at expires_at"
+    ),
+    "governance.ApiToken": Fields(
+        staff="name", plain="id role agent digest created_at expires_at revoked_at"
+    ),
+    "governance.Bookmark": Fields(staff="name", plain="id created_at revoked_at"),
+    "governance.Rep": Fields(
+        staff="owner_id name email user away_until deputy", plain="id active in_pilot"
+    ),
+    "governance.Breaker": Fields(plain="name failures paused_until"),
+    "governance.Marker": Fields(plain="name value at"),
+    "governance.SpendDay": Fields(plain="day spent reserved refused"),
+    # The configuration. Its history has the same fields, and cannot be erased.
+    "governance.Intent": Fields(
+        plain="""id name description always_human max_tool_calls max_planner_revisions
+            max_wall_time max_cost_tokens max_write_tools"""
+    ),
+    "governance.ModelPrice": Fields(plain="id model input output cache_write cache_read"),
+    "governance.OutsideAgent": Fields(plain="id name enabled tools pipelines hourly_cap"),
+    "governance.Pipeline": Fields(plain="id pipeline_id label in_pilot"),
+    "governance.Policy": Fields(
+        staff="alert_email draft_allow_list",
+        plain="""id dry_run usd_per_day tokens_per_run tool_calls_per_run backstop_halts_all
+            runs_per_customer_per_hour breaker_errors breaker_minutes model effort time_zone
+            language settle_minutes human_topics colleague_domains inbox_logs_mail digest_hour
+            require_totp""",
+    ),
+    "governance.PolicyVersion": Fields(staff="rules", plain="id created_at"),
+    "governance.Prompt": Fields(plain="id text"),
+    "governance.Stage": Fields(
+        plain="id pipeline stage_id label position closed removed use_when access"
+    ),
+    "governance.ToolContract": Fields(
+        staff="owner",
+        plain="""id name input_schema output_schema effect tier scope mode description on_deny
+            timeout_ms max_retries backoff_ms hourly_cap idempotency why_needed bad_arguments
+            masking off_switch""",
+    ),
+}
+# Libraries' tables, which hold staff accounts and their sign-ins, or nothing about people.
+STAFF_APPS = ("admin", "auth", "axes", "contenttypes", "django_rq", "otp_totp", "sessions")
+
+
+def personal(model: type[models.Model]) -> list[str]:
+    return FIELDS[model._meta.label].personal.split()
+
+
+def blanks(model: type[models.Model]) -> dict[str, Any]:
+    """For `update`: each personal field's value when it holds nothing."""
+    fields = {field.name: field for field in model._meta.concrete_fields}
+    return {name: fields[name].get_default() for name in personal(model)}

@@ -1,0 +1,157 @@
+"""Finding and removing a person inside the vault, where no query can look."""
+
+import json
+import re
+from collections.abc import Iterable
+from email import encoders, message_from_bytes
+from email.header import Header
+from email.headerregistry import HeaderRegistry
+from email.message import Message
+from typing import Any
+
+from django.db.models import QuerySet
+
+from agents.intake import mail
+from agents.privacy.scrubbing import ERASED, Scrubber, within_json
+from governance import keys
+from governance.errors import Invalid
+from governance.models import VaultItem
+from governance.privacy import vault
+from governance.privacy.masking import ADDRESS
+
+Kind = VaultItem.Kind
+_as_text = HeaderRegistry(use_default_map=False)
+
+
+def index() -> None:
+    """Note which addresses each new mail and case holds. Prompts and responses repeat those."""
+    new = _sources().filter(mentions=None)
+    for item in new.iterator(20):
+        new.filter(pk=item.pk).update(mentions=_tags(_addresses_in(item)))
+
+
+def runs_holding(addresses: Iterable[str]) -> set[int]:
+    index()
+    items = VaultItem.objects.filter(mentions__overlap=_tags(addresses))
+    return set(items.values_list("run_id", flat=True))
+
+
+def all_addresses() -> set[str]:
+    """Opens every mail and case."""
+    return {address for item in _sources().iterator(20) for address in _addresses_in(item)}
+
+
+def _sources() -> QuerySet[VaultItem]:
+    return VaultItem.objects.filter(kind__in=[Kind.MAIL, Kind.CASE], key_id__in=vault.keyring())
+
+
+def _addresses_in(item: VaultItem) -> set[str]:
+    return {each.lower().lstrip("'") for each in ADDRESS.findall(_readable(item))}
+
+
+def _tags(addresses: Iterable[str]) -> list[str]:
+    return [keys.blind("mention", address)[:16] for address in addresses]
+
+
+def _readable(item: VaultItem) -> str:
+    content = vault.decrypt(item)
+    if item.kind == Kind.CASE:
+        return content.decode().replace(r"\n", " ").replace(r"\t", " ")
+    if (message := _as_message(content)) is None:
+        return content.decode(errors="replace")
+    headers = [_header(value) for part in message.walk() for _name, value in part.raw_items()]
+    return "\n".join([*headers, *map(_text, message.walk())])
+
+
+def _as_message(content: bytes) -> Message | None:
+    """The vault holds a whole mail, or only the body of one that came without headers."""
+    try:
+        mail.parse(content)  # it also refuses a structure that would be too costly to walk
+    except Invalid:
+        return None
+    return message_from_bytes(content.removeprefix(b"\xef\xbb\xbf").lstrip())
+
+
+def _header(raw: str) -> str:
+    return str(_as_text("header", " ".join(raw[: mail.MAX_HEADER].split())))
+
+
+def _text(part: Message) -> str:
+    payload = part.get_payload(decode=True)
+    if part.get_content_maintype() != "text" or not isinstance(payload, bytes):
+        return ""
+    return mail.decode(payload, part.get_content_charset())
+
+
+def scrub(items: QuerySet[VaultItem], scrubber: Scrubber, *, same_deal: bool, save: bool) -> bool:
+    """Whether any item holds the person, who with `save` is taken out.
+
+    A shared deal's history can be their mail and notes about them, so it goes whole.
+    """
+    found = False
+    for item in items.iterator(20):
+        old = vault.decrypt(item)
+        if item.kind == Kind.MAIL:
+            new = _scrub_mail(old, scrubber)
+        else:
+            text = old.decode()
+            new = scrubber(_without_activity(text) if same_deal else text).encode()
+        if new != old:
+            found = True
+            if save:
+                vault.replace(item, new)
+    return found
+
+
+def _without_activity(value: Any) -> Any:
+    match value:
+        case {"activity": list() as activity}:
+            gone = {"subject": "", "text": ERASED}
+            return value | {"activity": [a | gone for a in activity if isinstance(a, dict)]}
+        case dict():
+            return {key: _without_activity(item) for key, item in value.items()}
+        case list():
+            return [_without_activity(item) for item in value]
+        case str():
+            return within_json(value, _without_activity) or value
+    return value
+
+
+def _scrub_mail(content: bytes, scrubber: Scrubber) -> bytes:
+    if (message := _as_message(content)) is None:
+        text = content.decode(errors="replace")
+        return scrubber.text(text).encode() if scrubber.pattern.search(text) else content
+    changed = [_scrub_part(part, scrubber) for part in message.walk()]
+    return message.as_bytes() if any(changed) else content
+
+
+def _scrub_part(part: Message, scrubber: Scrubber) -> bool:
+    headers, text = list(part.raw_items()), _text(part)
+    in_headers = any(scrubber.pattern.search(_header(raw)) for _name, raw in headers)
+    if in_headers:
+        for name, _raw in headers:
+            del part[name]
+        for name, raw in headers:
+            if (new := scrubber.text(old := _header(raw))) != old:
+                raw = Header(re.sub(r"\s", " ", new)).encode()
+            part[name] = raw
+    if in_text := bool(scrubber.pattern.search(text)):
+        del part["Content-Transfer-Encoding"]
+        part.set_param("charset", "utf-8")
+        part.set_payload(scrubber.text(text).encode(errors="replace"))
+        encoders.encode_quopri(part)
+    return in_headers or in_text
+
+
+def replace_in_prompts(items: QuerySet[VaultItem], passages: dict[str, str]) -> None:
+    """Replace passages of the instructions, which every prompt of their time repeats."""
+
+    def quoted(text: str) -> bytes:
+        return json.dumps(text, ensure_ascii=False)[1:-1].encode()
+
+    for item in items.filter(kind=Kind.PROMPT).iterator(100):
+        old = new = vault.decrypt(item)
+        for passage, replacement in passages.items():
+            new = new.replace(quoted(passage), quoted(replacement))
+        if new != old:
+            vault.replace(item, new)

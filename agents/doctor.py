@@ -129,7 +129,7 @@ def _in_parallel(checks: Checks) -> dict[str, Finding]:
     return {name: each.result() if each.done() else slow for name, each in futures.items()}
 
 
-def _ask(check: Callable[[], Finding], language: str) -> Finding:
+def _ask(check: Callable[[], Finding], language: str | None) -> Finding:
     with translation.override(language):
         try:
             return check()

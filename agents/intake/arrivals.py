@@ -39,6 +39,7 @@ def take_in(logged: list[LoggedMail]) -> bool:
         Ticket.objects.filter(external_key__in=by_key).values_list("external_key", flat=True)
     )
     new = [each for key, each in by_key.items() if key not in known]
+    new.sort(key=lambda each: (each.sent_at, int(each.id)))  # an inbox logs in any order
     deals = inbound.deal_ids_of(each.id for each in new)
     accepted = [_take(each, deals[each.id][0] if len(deals[each.id]) == 1 else "") for each in new]
     if any(each.redacted for each in new):

@@ -47,10 +47,10 @@ BATCH = 100
 def poll_if_due() -> None:
     if not settings.HUBSPOT_ACCESS_TOKEN:
         return
-    if _takes_turn("poll:sync-turn", EVERY):
+    if Marker.take_turn("poll:sync-turn", EVERY):
         _attempt(_sync)
     hurried = Marker.objects.filter(name=WEBHOOK, at__gt=timezone.now() - HURRY_FOR).exists()
-    if _takes_turn("poll:turn", HURRIED_EVERY if hurried else EVERY):
+    if Marker.take_turn("poll:turn", HURRIED_EVERY if hurried else EVERY):
         _attempt(poll)
 
 
@@ -62,7 +62,7 @@ def hurry() -> None:
 def poll() -> None:
     """Take in what HubSpot has logged since the last poll. Repeating it does no harm."""
     start = _start()
-    overlap = LONG_OVERLAP if _takes_turn("poll:long-turn", LONG_EVERY) else OVERLAP
+    overlap = LONG_OVERLAP if Marker.take_turn("poll:long-turn", LONG_EVERY) else OVERLAP
     found = inbound.mails_since(max(start, (moment(CURSOR) or start) - overlap))
     while batch := list(islice(found, BATCH)):
         # An import, or a newly connected inbox, logs years of old mail today.
@@ -120,13 +120,6 @@ def _start() -> datetime:
     start = max(Marker.objects.get(name=INSTALLED).at, timezone.now() - MAX_AGE)
     row, _created = Marker.objects.get_or_create(name=START, defaults={"value": start.isoformat()})
     return datetime.fromisoformat(str(row.value))
-
-
-def _takes_turn(name: str, every: timedelta) -> bool:
-    now = timezone.now()
-    if Marker.objects.filter(name=name, at__lte=now - every).update(at=now):
-        return True
-    return Marker.objects.get_or_create(name=name)[1]
 
 
 def _sync() -> None:

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from agents.intake.mail import Mail
 from agents.models import Run, Ticket
+from governance.models import Marker
 from governance.rules import Rules
 from governance.terms import Kind
 from governance.text import entries
@@ -26,6 +27,8 @@ def screen(run: Run, mails: list[Ticket], rules: Rules, now: datetime) -> tuple[
     first = mails[0]
     if held := next((mail.held for mail in mails if mail.held), ""):
         return held, ""
+    if _may_be_handled(run, first):
+        return "before_restore", ""
     if first.kind != Kind.REPLY:  # no model reads it anyway
         return "", ""
     if sum(len(mail.text) for mail in mails) > MAX_TEXT:
@@ -36,6 +39,13 @@ def screen(run: Run, mails: list[Ticket], rules: Rules, now: datetime) -> tuple[
     if not run.is_pretend and now - (run.created_at if run.rerun_of_id else since) > MAX_AGE:
         return "too_old", ""
     return "", ""
+
+
+def _may_be_handled(run: Run, mail: Ticket) -> bool:
+    """After a restore, polling finds again the mail that the lost install had dealt with."""
+    if mail.channel != Ticket.Channel.HUBSPOT or run.rerun_of_id or run.is_pretend:
+        return False
+    return bool(mail.sent_at.timestamp() < Marker.read("restored_at", 0))
 
 
 def human_topic(mails: list[Ticket], rules: Rules) -> str:

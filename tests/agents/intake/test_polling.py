@@ -188,6 +188,16 @@ def test_p10_a_bad_mail_goes_to_a_person_and_blocks_no_other(inbox, company, mon
     assert [bool(run.handoff) for run in runs] == [True, True, False]
 
 
+def test_p6_mail_from_before_a_restore_goes_to_a_person(inbox, company, clock):
+    company.portal.add_mail(company.anna, INTERESTED, thread_id="t1")
+    clock.shift(MINUTE)
+    Marker.write("restored_at", timezone.now().timestamp())
+    clock.shift(MINUTE)
+    company.portal.add_mail(company.anna, INTERESTED, thread_id="t2")
+
+    assert [run.stop_code for run in inbox.triage()] == ["before_restore", "done"]
+
+
 def test_a_redacted_body_never_reaches_the_model(inbox, company):
     company.portal.revoke_scope("sales-email-read")
     company.portal.add_mail(company.anna, INTERESTED)
@@ -317,7 +327,7 @@ def test_tomorrow_at_half_past_midnight_before_a_clock_change(inbox, company, cl
     """Sunday 00:30 in Amsterdam is still Saturday in UTC, and summer time starts that night."""
     company.go_live()
     clock.move_to(datetime(2100, 3, 27, 23, 30, tzinfo=UTC))
-    company.portal.add_mail(company.anna, f"{INTERESTED} Call me tomorrow.")
+    company.portal.add_mail(company.anna, "Can we plan a call tomorrow?")
 
     inbox.triage()
 

@@ -1,0 +1,33 @@
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from agents.api.threads import waiting_on_hubspot
+from crm import pipelines
+from crm.errors import CrmError
+from governance.api.configuration import PipelineSerializer, Removes
+from governance.errors import Conflict
+from governance.models import Pipeline
+from governance.reasons import explain
+
+
+class PipelineRoutes(Removes):
+    """Pipelines, and whether they are in the pilot."""
+
+    queryset = Pipeline.objects.all()
+    serializer_class = PipelineSerializer
+    set_once = ("pipeline_id",)
+
+    @extend_schema(request=None, responses={204: None})
+    @action(["post"], detail=False)
+    def sync(self, request: Request) -> Response:
+        """Read pipelines, stages and reps from HubSpot now."""
+        try:
+            with waiting_on_hubspot():
+                pipelines.sync(actor=self.actor)
+        except CrmError as error:
+            message = _("Nothing was synced. %(why)s") % {"why": explain(error.code)}
+            raise Conflict(message, code=error.code) from error
+        return Response(status=204)

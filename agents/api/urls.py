@@ -1,0 +1,49 @@
+from django.urls import include, path, re_path
+from drf_spectacular.views import SpectacularSwaggerView
+from rest_framework.routers import SimpleRouter
+
+from agents.api import outside, pipelines, review, runs, tickets
+from governance.api import configuration, containment, errors, schema, tokens
+
+RESOURCES = {
+    "tickets": tickets.TicketRoutes,
+    "runs": runs.RunRoutes,
+    "approvals": review.ApprovalRoutes,
+    "handoffs": review.HandoffRoutes,
+    "halts": containment.HaltRoutes,
+    "alerts": containment.AlertRoutes,
+    "tools": configuration.ToolRoutes,
+    "pipelines": pipelines.PipelineRoutes,
+    "stages": configuration.StageRoutes,
+    "intents": configuration.IntentRoutes,
+    "prices": configuration.PriceRoutes,
+    "exclusions": configuration.ExclusionRoutes,
+    "reps": configuration.RepRoutes,
+    "outside-agents": configuration.OutsideAgentRoutes,
+    "tokens": tokens.TokenRoutes,
+    "agent": outside.AgentRoutes,
+}
+
+router = SimpleRouter(use_regex_path=False)
+for prefix, routes in RESOURCES.items():
+    router.register(prefix, routes, basename=f"api-{prefix}")
+
+urlpatterns = [
+    path("v1/", include(router.urls)),
+    path(
+        "v1/policy/",
+        configuration.PolicyRoutes.as_view({"get": "retrieve", "patch": "partial_update"}),
+    ),
+    path(
+        "v1/prompt/",
+        configuration.PromptRoutes.as_view({"get": "retrieve", "patch": "partial_update"}),
+    ),
+    path("v1/status/", containment.StatusRoutes.as_view({"get": "retrieve"})),
+    path("schema/", schema.document, name="api-schema"),
+    path(
+        "docs/",
+        SpectacularSwaggerView.as_view(url_name="api-schema", throttle_classes=[]),
+        name="api-docs",
+    ),
+    re_path("", errors.unknown_route),
+]

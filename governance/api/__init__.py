@@ -1,0 +1,1 @@
+"""The REST API's shared plumbing, and the resources that governance owns."""

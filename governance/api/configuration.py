@@ -1,0 +1,220 @@
+"""The configuration rows. Every change goes through `governance.policy`."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import mixins, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from governance import policy
+from governance.api.base import ReasonSerializer, Routes, reason_field
+from governance.errors import Invalid
+from governance.models import (
+    Exclusion,
+    Intent,
+    ModelPrice,
+    OutsideAgent,
+    Pipeline,
+    Policy,
+    Prompt,
+    Rep,
+    Stage,
+    ToolContract,
+)
+
+
+class RowSerializer(serializers.ModelSerializer[Any]):
+    reason = reason_field()
+
+
+class Edits(mixins.RetrieveModelMixin, Routes):
+    ordering = "id"
+    set_once: tuple[str, ...] = ()
+
+    def partial_update(self, request: Request, **lookup: Any) -> Response:
+        row = self.get_object()
+        changes = self.given(self.serializer_class, instance=row, partial=True)
+        reason = changes.pop("reason", "")
+        for name in self.set_once:
+            if name in changes and changes[name] != getattr(row, name):
+                raise Invalid(_("This cannot be changed."), field=name)
+        return self.show(policy.edit(row, changes, actor=self.actor, reason=reason))
+
+
+class Lists(mixins.ListModelMixin, Edits):
+    pass
+
+
+class Adds(Lists):
+    def create(self, request: Request) -> Response:
+        values = self.given(self.serializer_class)
+        reason = values.pop("reason")
+        row = self.get_queryset().model(**values)
+        return self.show(policy.add(row, actor=self.actor, reason=reason), 201)
+
+
+class Removes(Adds):
+    @extend_schema(parameters=[OpenApiParameter("reason", required=True)])
+    def destroy(self, request: Request, **lookup: Any) -> Response:
+        row, in_query = self.get_object(), "reason" in request.query_params
+        reason = (self.asked if in_query else self.given)(ReasonSerializer)["reason"]
+        policy.remove(row, actor=self.actor, reason=reason)
+        return Response(status=204)
+
+
+class TheOne(Edits):
+    def get_object(self) -> Any:
+        return self.get_queryset().get()
+
+
+class PolicySerializer(RowSerializer):
+    class Meta:
+        model = Policy
+        exclude = ["id"]
+
+
+class PolicyRoutes(TheOne):
+    """The company-wide settings: dry-run, the day's cap, the model and the rest."""
+
+    queryset = Policy.objects.all()
+    serializer_class = PolicySerializer
+
+
+class PromptSerializer(RowSerializer):
+    class Meta:
+        model = Prompt
+        exclude = ["id"]
+
+
+class PromptRoutes(TheOne):
+    """The planner's instructions."""
+
+    queryset = Prompt.objects.all()
+    serializer_class = PromptSerializer
+
+
+class ToolSerializer(RowSerializer):
+    unanswered = serializers.ListField(
+        child=serializers.CharField(),
+        read_only=True,
+        help_text="Open checklist questions. While there are any, the tool is in staging.",
+    )
+
+    class Meta:
+        model = ToolContract
+        exclude = ["id"]
+        read_only_fields = ToolContract.FIXED_BY_CODE
+
+
+class ToolRoutes(Lists):
+    """The tools' contracts and modes."""
+
+    queryset = ToolContract.objects.all()
+    serializer_class = ToolSerializer
+    lookup_field = "name"
+    lookup_value_converter = "slug"
+
+
+class StageSerializer(RowSerializer):
+    class Meta:
+        model = Stage
+        fields = serializers.ALL_FIELDS
+        read_only_fields = ["removed"]
+
+
+class StageRoutes(Removes):
+    """Each pipeline's stages, and whether the agent may move deals there."""
+
+    queryset = Stage.objects.all()
+    serializer_class = StageSerializer
+    filterset_fields = ["stage_id", "access"]
+    set_once = ("pipeline", "stage_id")
+
+
+class PipelineSerializer(RowSerializer):
+    class Meta:
+        model = Pipeline
+        fields = serializers.ALL_FIELDS
+
+
+class IntentSerializer(RowSerializer):
+    class Meta:
+        model = Intent
+        fields = serializers.ALL_FIELDS
+
+
+class IntentRoutes(Removes):
+    """What a customer may want, with the limits for such a run. Null takes the default's limit."""
+
+    queryset = Intent.objects.all()
+    serializer_class = IntentSerializer
+    lookup_field = "name"
+    lookup_value_converter = "slug"
+
+
+class PriceSerializer(RowSerializer):
+    class Meta:
+        model = ModelPrice
+        fields = serializers.ALL_FIELDS
+
+
+class PriceRoutes(Removes):
+    """Model prices, in USD per million tokens."""
+
+    queryset = ModelPrice.objects.all()
+    serializer_class = PriceSerializer
+
+
+class ExclusionSerializer(RowSerializer):
+    class Meta:
+        model = Exclusion
+        fields = serializers.ALL_FIELDS
+
+
+class ExclusionRoutes(Removes):
+    """Addresses, domains and deals that the agent keeps away from."""
+
+    queryset = Exclusion.objects.all()
+    serializer_class = ExclusionSerializer
+    filterset_fields = ["kind", "value"]
+
+
+class RepSerializer(RowSerializer):
+    class Meta:
+        model = Rep
+        fields = serializers.ALL_FIELDS
+        read_only_fields = ["owner_id", "name", "email", "active"]
+
+
+class RepRoutes(Lists):
+    """HubSpot's owners, their absences and their deputies."""
+
+    queryset = Rep.objects.all()
+    serializer_class = RepSerializer
+
+
+class OutsideAgentSerializer(RowSerializer):
+    class Meta:
+        model = OutsideAgent
+        fields = serializers.ALL_FIELDS
+
+    def validate_tools(self, names: list[str]) -> list[str]:
+        return _among(names, policy.current().tools)
+
+    def validate_pipelines(self, ids: list[str]) -> list[str]:
+        return _among(ids, policy.current().stages)
+
+
+class OutsideAgentRoutes(Adds):
+    """Outside agents, each with its tools, pipelines (by HubSpot id), hourly cap and switch."""
+
+    queryset = OutsideAgent.objects.all()
+    serializer_class = OutsideAgentSerializer
+
+
+def _among(names: list[str], known: dict[str, Any]) -> list[str]:
+    if not known.keys() >= set(names):
+        raise serializers.ValidationError(_("Choose from: %(all)s.") % {"all": ", ".join(known)})
+    return list(dict.fromkeys(names))

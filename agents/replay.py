@@ -7,11 +7,11 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from agents.models import Run, Step
-from agents.undo import BY_THE_AGENT
 from governance import guard, policy
 from governance.guard import Call, Facts, Verdict
 from governance.models import Intent
 from governance.rules import Rules
+from governance.terms import BY_AN_AGENT
 
 EXAMPLES = 5  # runs named for each kind of difference
 
@@ -41,7 +41,7 @@ class Replay:
 def replay(candidate: Rules, *, since: datetime, limit: int | None = None) -> Replay:
     """Judge the newest steps under today's rules and under `candidate`, on the same facts."""
     today, result = policy.current(), Replay()
-    runs = Run.objects.filter(origin__in=BY_THE_AGENT, created_at__gte=since)
+    runs = Run.objects.filter(origin__in=BY_AN_AGENT, created_at__gte=since)
     steps = Step.objects.filter(run__in=runs, judgement__has_key="facts").order_by("-pk")
     for run_id, judgement in steps.values_list("run", "judgement")[:limit].iterator():
         result.steps += 1

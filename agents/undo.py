@@ -29,12 +29,11 @@ from governance.audit.events import Event
 from governance.audit.record import record
 from governance.errors import Invalid
 from governance.models import AuditEntry
-from governance.terms import Origin
+from governance.terms import BY_AN_AGENT, Origin
 from governance.text import required_reason
 
 Status = Step.Status
 UNDOABLE = [name for name, tool in CATALOGUE.items() if isinstance(tool, WriteTool)]
-BY_THE_AGENT = (Origin.TRIAGE, Origin.AGENT)
 IN_DOUBT = (Status.STARTED, Status.UNKNOWN, Status.HANDED_OFF)
 MAX_WRITES = 10_000
 MAX_CHECKED = 1000  # by a preview: some twenty calls to HubSpot
@@ -79,7 +78,7 @@ class Selection:
     def _of_runs(self, prefix: str = "") -> Q:
         kind, _dash, number = self.customer.partition("-")
         wanted = {
-            "origin__in": BY_THE_AGENT,
+            "origin__in": BY_AN_AGENT,
             "pk": self.run,
             # A contact's runs are filed under the company, if there is one.
             "contact_id": number if kind == "contact" else "",

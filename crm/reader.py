@@ -126,20 +126,7 @@ class Reader:
     def history(self, deal_id: str, fields: Sequence[str]) -> list[Revision]:
         """The values these fields have held, newest first. Empty if the deal is gone."""
         record = self._deal(deal_id, propertiesWithHistory=",".join(fields))
-        histories = (record and record.properties_with_history) or {}
-        revisions = [
-            Revision(
-                field=field,
-                value=version.value or "",
-                at=version.timestamp,
-                source_type=version.source_type or "",
-                source_id=version.source_id or "",
-                user_id=version.updated_by_user_id or "",
-            )
-            for field in fields
-            for version in histories.get(field, ())
-        ]
-        return sorted(revisions, key=lambda revision: revision.at, reverse=True)
+        return revisions_of(record, fields) if record else []
 
     def find_deals(self, words: str) -> list[Deal]:
         return [_deal(record) for record in self._find("deals", words, _DEAL)]
@@ -197,6 +184,22 @@ class Reader:
             return []
         body = {"query": query, "properties": properties, "limit": MAX_MATCHES}
         return objects.search(plural, body, timeout=self.timeout).results
+
+
+def revisions_of(deal: Object, fields: Sequence[str]) -> list[Revision]:
+    revisions = [
+        Revision(
+            field=field,
+            value=version.value or "",
+            at=version.timestamp,
+            source_type=version.source_type or "",
+            source_id=version.source_id or "",
+            user_id=version.updated_by_user_id or "",
+        )
+        for field in fields
+        for version in (deal.properties_with_history or {}).get(field, ())
+    ]
+    return sorted(revisions, key=lambda revision: revision.at, reverse=True)
 
 
 def _contact(record: Object) -> Contact:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from crm import objects
-from crm.reader import Reader
+from crm.reader import Reader, revisions_of
 from crm.records import Activity, Kind, Revision
 
 MERGED = "hs_merged_object_ids"
@@ -38,18 +38,3 @@ class Snapshot(Reader):
 
     def activities(self, kind: Kind, ids: Iterable[str]) -> list[Activity]:
         return [found for id_ in ids if (found := self._activities.get((kind, id_)))]
-
-
-def revisions_of(deal: objects.Object, fields: Sequence[str]) -> list[Revision]:
-    revisions = [
-        Revision(
-            field=field,
-            value=version.value or "",
-            at=version.timestamp,
-            source_type=version.source_type or "",
-            source_id=version.source_id or "",
-        )
-        for field in fields
-        for version in (deal.properties_with_history or {}).get(field, ())
-    ]
-    return sorted(revisions, key=lambda revision: revision.at, reverse=True)

@@ -11,13 +11,13 @@ from django.utils.translation import gettext as _
 
 from agents.models import Grade, Run, Step
 from agents.tools import CATALOGUE
-from agents.undo import BY_THE_AGENT
 from governance import locks
 from governance.actors import Actor, Can
 from governance.audit.events import Event
 from governance.audit.record import record
 from governance.errors import Conflict, Invalid
 from governance.rules import Rules
+from governance.terms import BY_AN_AGENT
 from governance.text import storable
 
 DAILY = 20
@@ -41,13 +41,13 @@ def gradable_steps() -> QuerySet[Step]:
     return Step.objects.filter(
         status__in=[Step.Status.SIMULATED, Step.Status.DONE],
         tool__in=CATALOGUE,
-        run__origin__in=BY_THE_AGENT,
-        change__has_key="words",
+        run__origin__in=BY_AN_AGENT,
+        run__emptied_at=None,
     )
 
 
 def idle_runs() -> QuerySet[Run]:
-    return Run.objects.filter(origin__in=BY_THE_AGENT, stop_code="nothing_to_do")
+    return Run.objects.filter(origin__in=BY_AN_AGENT, stop_code="nothing_to_do", emptied_at=None)
 
 
 def daily_set(rules: Rules) -> DailySet:
@@ -66,13 +66,13 @@ def daily_set(rules: Rules) -> DailySet:
 
 def _ungraded_by_tool() -> dict[str, list[Pick]]:
     pool = list(
-        Run.objects.filter(origin__in=BY_THE_AGENT)
+        Run.objects.filter(origin__in=BY_AN_AGENT)
         .order_by("-pk")
         .values_list("pk", flat=True)[:POOL]
     )
     oldest = min(pool, default=0)
     steps = gradable_steps().filter(run__gte=oldest, grades=None).order_by("-run__risk", "-pk")
-    idle = idle_runs().filter(pk__gte=oldest, grades=None).exclude(summary="")
+    idle = idle_runs().filter(pk__gte=oldest, grades=None)
     queues: dict[str, list[Pick]] = defaultdict(list)
     for tool, run_id, step_id in steps.values_list("tool", "run", "pk"):
         queues[tool].append(Pick(run_id, step_id))

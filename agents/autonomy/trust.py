@@ -11,13 +11,12 @@ from django.utils.translation import gettext_lazy
 
 from agents.models import Grade, Step
 from agents.tools import label_of
-from agents.undo import BY_THE_AGENT
 from governance import alerts, locks, policy
 from governance.actors import SYSTEM, Actor, Can
 from governance.errors import Conflict, Invalid
 from governance.models import Policy, ToolContract
 from governance.rules import Rules
-from governance.terms import Effect, Mode
+from governance.terms import BY_AN_AGENT, Effect, Mode
 
 MIN_DAYS = 3
 MIN_GRADED = 20
@@ -48,6 +47,10 @@ class Evidence:
         return wilson_lower_bound(self.right, self.graded)
 
     @property
+    def lower_percent(self) -> int:
+        return int(self.lower_bound * 100)  # rounded down, as befits a lower bound
+
+    @property
     def is_enough(self) -> bool:
         return (
             self.days >= MIN_DAYS
@@ -62,6 +65,10 @@ def wilson_lower_bound(right: int, total: int) -> float:
         return 0.0
     spread = Z * sqrt(right * (total - right) / total + Z**2 / 4)
     return (right + Z**2 / 2 - spread) / (total + Z**2)
+
+
+def is_looser(mode: str, *, than: str) -> bool:
+    return Mode.values.index(mode) > Mode.values.index(than)
 
 
 def evidence_for(name: str, rules: Rules) -> Evidence:
@@ -85,7 +92,7 @@ def set_mode(name: str, mode: str, *, actor: Actor, reason: str = "") -> ToolCon
     tool = ToolContract.objects.select_for_update().get(name=name)
     if mode == tool.mode:
         return tool
-    if Mode.values.index(mode) > Mode.values.index(tool.mode) and not reason.strip():
+    if is_looser(mode, than=tool.mode) and not reason.strip():
         evidence = evidence_for(name, policy.current())
         if not evidence.is_enough:
             raise Invalid(
@@ -153,7 +160,7 @@ def _distrusted(name: str, since: datetime) -> int:
 
 def _days_dry(name: str, rules: Rules) -> int:
     steps = Step.objects.filter(
-        tool=name, status=Step.Status.SIMULATED, run__origin__in=BY_THE_AGENT
+        tool=name, status=Step.Status.SIMULATED, run__origin__in=BY_AN_AGENT
     )
     moments = steps.order_by("pk").values_list("run__created_at", flat=True)
     first, last = moments.first(), moments.last()

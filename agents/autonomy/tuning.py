@@ -8,9 +8,9 @@ from django.db.models import Q
 from django.utils import timezone
 
 from agents.models import Run, Step
-from agents.undo import BY_THE_AGENT
 from governance.models import Intent
 from governance.rules import Rules
+from governance.terms import BY_AN_AGENT
 
 WINDOW = timedelta(days=30)
 MAX_RUNS = 5000
@@ -65,7 +65,7 @@ def findings(rules: Rules) -> list[Finding]:
 
 def _hits(rules: Rules) -> tuple[dict[int, str], dict[tuple[str, str], dict[int, bool]]]:
     """Each run's intent, and by intent and limit whether each run that hit it was easily done."""
-    recent = Run.objects.filter(origin__in=BY_THE_AGENT, created_at__gt=timezone.now() - WINDOW)
+    recent = Run.objects.filter(origin__in=BY_AN_AGENT, created_at__gt=timezone.now() - WINDOW)
     tried = recent.filter(Q(planned=True) | Q(model_calls__gt=0)).order_by("-created_at")
     intents: dict[int, str] = {}
     hits: dict[tuple[str, str], dict[int, bool]] = defaultdict(dict)

@@ -7,12 +7,9 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from django.utils import timezone
 from pydantic import BaseModel
 
-from crm.records import Contact, Deal
-from crm.tools.base import Case
-from governance.rules import Rules, StageRule
+from governance.rules import StageRule
 from governance.terms import Access
 
 PIPELINE = "inkader-rehearsal"
@@ -55,28 +52,6 @@ class ShippedTicket(BaseModel):
     subject: str
     text: str
     expected: Expected
-
-    def case(self, rules: Rules) -> Case:
-        return Case(
-            contact=Contact(
-                id="1",
-                email=f"{self.id}@rehearsal.example",
-                first_name=self.contact["first_name"],
-                last_name=self.contact["last_name"],
-                company_name=self.contact["company"],
-            ),
-            deal=Deal(
-                id="1",
-                name=self.deal["name"],
-                pipeline_id=PIPELINE,
-                stage_id=self.deal["stage"],
-                amount=self.deal["amount"],
-                owner_id="1",
-            ),
-            stage_labels={key: stage.label for key, stage in STAGES[PIPELINE].items()},
-            today=rules.day_of(timezone.now()),
-            time_zone=rules.time_zone,
-        )
 
 
 class _File(BaseModel):

@@ -1,0 +1,78 @@
+"""The examples that the planner is shown."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import path
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+
+from agents.autonomy import examples
+from agents.models import Grade
+from governance.actors import Can
+from governance.admin.site import actor_of, page, render
+from governance.errors import Invalid
+from governance.models import Example
+
+
+class ExampleForm(forms.Form):
+    # The service checks the lengths, once line ends and masking have had their effect.
+    mail = forms.CharField(label=_("The customer wrote"), widget=forms.Textarea({"rows": 8}))
+    lesson = forms.CharField(label=_("The right thing to do"), widget=forms.Textarea({"rows": 4}))
+
+
+@page(Can.VIEW)
+def listing(request: HttpRequest) -> HttpResponseBase:
+    return render(
+        request,
+        "inkader/examples/list.html",
+        _("Examples"),
+        examples=examples.in_force(),
+        used=examples.tokens_used(),
+        budget=examples.TOKEN_BUDGET,
+    )
+
+
+@page(Can.OPERATE)
+def from_grade(request: HttpRequest, pk: int) -> HttpResponseBase:
+    grade = Grade.objects.get(pk=pk, run__emptied_at=None)
+    return _edit(request, examples.draft_from(grade), then="grading")
+
+
+@page(Can.OPERATE)
+def change(request: HttpRequest, pk: int) -> HttpResponseBase:
+    return _edit(request, Example.objects.get(pk=pk), then="examples")
+
+
+def _edit(request: HttpRequest, example: Example, *, then: str) -> HttpResponseBase:
+    data = request.POST if request.method == "POST" else None
+    form = ExampleForm(data, initial={"mail": example.mail, "lesson": example.lesson})
+    if form.is_valid():
+        try:
+            if example.pk:
+                examples.edit(example.pk, actor=actor_of(request), **form.cleaned_data)
+            else:
+                examples.add(run_id=example.run_id, actor=actor_of(request), **form.cleaned_data)
+        except Invalid as refusal:
+            form.add_error(refusal.field if refusal.field in form.fields else None, str(refusal))
+        else:
+            messages.success(request, _("Saved. The agent is shown it from the next mail on."))
+            return redirect(then)
+    return render(request, "inkader/examples/edit.html", _("Example"), form=form, then=then)
+
+
+@page(Can.OPERATE)
+@require_POST
+def retire(request: HttpRequest, pk: int) -> HttpResponseBase:
+    examples.retire(pk, actor=actor_of(request))
+    messages.success(request, _("The agent is no longer shown that example."))
+    return redirect("examples")
+
+
+urlpatterns = [
+    path("examples/", listing, name="examples"),
+    path("examples/from/<int:pk>/", from_grade, name="example-from"),
+    path("examples/<int:pk>/", change, name="example"),
+    path("examples/<int:pk>/retire/", retire, name="example-retire"),
+]

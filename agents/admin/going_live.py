@@ -1,0 +1,128 @@
+"""The one place in the admin where the agent is given more freedom."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import path
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from agents.autonomy import trust, tuning
+from agents.tools import CATALOGUE, label_of
+from governance import policy
+from governance.actors import Can
+from governance.admin.site import actor_of, page, render
+from governance.models import Intent, Pipeline, Stage
+from governance.rules import Rules, ToolRule
+from governance.terms import Access, Effect, Mode, Tier
+
+
+def modes_of(tool: ToolRule) -> list[Mode]:
+    """The modes that are possible, and mean something, for this tool."""
+    if tool.tier == Tier.READ:
+        return [Mode.OFF, Mode.LIVE]
+    needs_a_person = tool.effect == Effect.MONEY or tool.tier == Tier.IRREVERSIBLE
+    return [mode for mode in Mode if not (needs_a_person and mode == Mode.LIVE)]
+
+
+def _card(name: str, rules: Rules) -> dict[str, Any]:
+    tool = rules.tools[name]
+    modes = modes_of(tool)
+    return {
+        "name": name,
+        "rule": tool,
+        "evidence": trust.evidence_for(name, rules) if tool.effect != Effect.NONE else None,
+        "modes": [mode for mode in modes if mode != tool.mode],
+        "next": next((mode for mode in modes if trust.is_looser(mode, than=tool.mode)), None),
+    }
+
+
+@page(Can.VIEW)
+def overview(request: HttpRequest) -> HttpResponseBase:
+    rules = policy.current()
+    cards = [_card(name, rules) for name in CATALOGUE if name in rules.tools]
+    return render(
+        request,
+        "inkader/going_live/overview.html",
+        _("Going live"),
+        cards=[card for card in cards if card["evidence"]],
+        harmless=[card for card in cards if not card["evidence"]],
+        needs={
+            "days": trust.MIN_DAYS,
+            "graded": trust.MIN_GRADED,
+            "bound": round(trust.MIN_LOWER_BOUND * 100),
+        },
+    )
+
+
+@page(Can.OPERATE)
+@require_POST
+def set_mode(request: HttpRequest, name: str) -> HttpResponseBase:
+    mode, reason = request.POST.get("mode", ""), request.POST.get("reason", "")
+    tool = trust.set_mode(name, mode, actor=actor_of(request), reason=reason)
+    words = {"tool": label_of(name), "mode": tool.get_mode_display()}
+    messages.success(request, _("'%(tool)s' is now set to: %(mode)s.") % words)
+    return redirect("going-live")
+
+
+@page(Can.OPERATE)
+def release(request: HttpRequest) -> HttpResponseBase:
+    rules = policy.current()
+    if request.method == "POST":
+        seen = request.POST.get("version", "")
+        trust.set_dry_run(
+            False,
+            actor=actor_of(request),
+            reason=request.POST.get("reason", ""),
+            seen_version=rules.version if seen == str(rules.version) else 0,
+        )
+        messages.success(request, _("Dry-run is released. Each tool now follows its own mode."))
+    if request.method == "POST" or not rules.dry_run:
+        return redirect("going-live")
+    by_mode: dict[str, list[str]] = {mode: [] for mode in Mode.values}
+    for name, tool in rules.tools.items():
+        if tool.effect != Effect.NONE:
+            by_mode[Mode.OFF if tool.unanswered else tool.mode].append(name)
+    free = Stage.objects.filter(access=Access.FREE, closed=False, removed=False)
+    return render(
+        request,
+        "inkader/going_live/release.html",
+        _("Release dry-run"),
+        version=rules.version,
+        by_mode=by_mode,
+        free_stages=free.select_related("pipeline"),
+        pilot_reps=[rep.name for rep in rules.reps.values() if rep.in_pilot],
+        pilot_pipelines=Pipeline.objects.filter(in_pilot=True),
+        outside_agents=[agent.name for agent in rules.agents.values() if agent.enabled],
+    )
+
+
+@page(Can.OPERATE)
+@require_POST
+def engage(request: HttpRequest) -> HttpResponseBase:
+    reason = request.POST.get("reason", "").strip() or _("Back to dry-run.")
+    trust.set_dry_run(True, actor=actor_of(request), reason=reason)
+    messages.success(request, _("Dry-run is on. The agent changes nothing."))
+    return redirect("going-live")
+
+
+@page(Can.VIEW)
+def limits(request: HttpRequest) -> HttpResponseBase:
+    ids = dict(Intent.objects.values_list("name", "pk"))
+    return render(
+        request,
+        "inkader/going_live/limits.html",
+        _("Limit tuning"),
+        findings=[(each, ids[each.intent]) for each in tuning.findings(policy.current())],
+    )
+
+
+urlpatterns = [
+    path("going-live/", overview, name="going-live"),
+    path("going-live/release/", release, name="going-live-release"),
+    path("going-live/dry-run/", engage, name="going-live-engage"),
+    path("going-live/limits/", limits, name="going-live-limits"),
+    path("going-live/tools/<slug:name>/", set_mode, name="going-live-mode"),
+]

@@ -1,0 +1,161 @@
+"""Try a change first: a policy on past steps, or instructions and a model on pretend runs."""
+
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import path
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+
+from agents import replay
+from agents.admin.going_live import modes_of
+from agents.models import Rehearsal
+from agents.rehearsal import scoring, trials
+from agents.tools import CATALOGUE, label_of
+from governance import policy
+from governance.actors import Can
+from governance.admin.site import actor_of, page, render
+from governance.errors import Conflict, Invalid
+from governance.models import Intent, Stage
+from governance.rules import Rules
+from governance.terms import Access, Effect
+
+MAX_STEPS = 20_000  # three months of eighty mails a day
+LIMITS = ("max_write_tools", "max_cost_tokens")  # those that the guard applies
+
+
+class PolicyForm(forms.Form):
+    days = forms.IntegerField(label=_("Days to look back"), min_value=1, max_value=400, initial=30)
+    dry_run = forms.BooleanField(label=_("Dry-run is on"), required=False)
+    max_write_tools = forms.IntegerField(
+        label=_("Changes in a run before a person confirms"), min_value=0, required=False
+    )
+    max_cost_tokens = forms.IntegerField(
+        label=_("Tokens in a run before a person confirms"), min_value=0, required=False
+    )
+
+    def __init__(self, data: Any, rules: Rules) -> None:
+        super().__init__(data, initial={"dry_run": rules.dry_run})
+        self.rules = rules
+        intents = [(name, name) for name in sorted(rules.intents)]
+        self._add("intent", _("For the intent"), intents, Intent.DEFAULT)
+        self.tools = {
+            f"mode_{name}": name for name in CATALOGUE if rules.tools[name].effect != Effect.NONE
+        }
+        for key, name in self.tools.items():
+            tool = rules.tools[name]
+            choices = [(mode.value, mode.label) for mode in modes_of(tool)]
+            self._add(key, label_of(name), choices, tool.mode)
+        stages = Stage.objects.filter(removed=False).select_related("pipeline")
+        self.stages = {f"access_{stage.pk}": stage for stage in stages}
+        for key, stage in self.stages.items():
+            self._add(key, f"{stage.pipeline}: {stage}", Access.choices, stage.access)
+
+    def _add(self, key: str, label: Any, choices: Any, initial: str) -> None:
+        self.fields[key] = forms.ChoiceField(
+            label=label, choices=choices, initial=initial, required=False
+        )
+
+    def groups(self) -> list[tuple[Any, list[forms.BoundField]]]:
+        groups = (
+            (_("Dry-run and tools"), ["dry_run", *self.tools]),
+            (_("Stages"), [*self.stages]),
+            (_("Limits (empty: as today)"), ["intent", *LIMITS]),
+            (_("Period"), ["days"]),
+        )
+        return [(title, [self[name] for name in names]) for title, names in groups]
+
+    def candidate(self) -> Rules:
+        given = {key: value for key, value in self.cleaned_data.items() if value not in ("", None)}
+        return replay.candidate(
+            self.rules,
+            dry_run=given["dry_run"],
+            modes={name: given[key] for key, name in self.tools.items() if key in given},
+            access={
+                (stage.pipeline.pipeline_id, stage.stage_id): given[key]
+                for key, stage in self.stages.items()
+                if key in given
+            },
+            intent=given.get("intent", Intent.DEFAULT),
+            limits={limit: given[limit] for limit in LIMITS if limit in given},
+        )
+
+
+class RehearsalForm(forms.Form):
+    tickets = forms.ChoiceField(
+        label=_("Tickets"),
+        choices=[
+            ("shipped", _("The forty fictional ones, labelled by a model")),
+            ("graded", _("The newest forty that you graded")),
+        ],
+    )
+    model = forms.CharField(label=_("Model"), widget=forms.Select)
+    prompt = forms.CharField(label=_("Instructions"), widget=forms.Textarea({"rows": 14}))
+
+    def __init__(self, data: Any, rules: Rules) -> None:
+        super().__init__(data, initial={"model": rules.model, "prompt": rules.prompt})
+        self.fields["model"].widget.choices = [(name, name) for name in sorted(rules.prices)]
+
+
+@page(Can.OPERATE)
+def try_first(request: HttpRequest) -> HttpResponseBase:
+    rules, actor, action = policy.current(), actor_of(request), request.POST.get("action")
+    policy_form = PolicyForm(request.POST if action == "replay" else None, rules)
+    rehearsal_form = RehearsalForm(request.POST if action in ("estimate", "start") else None, rules)
+    replayed = trial = None
+    if policy_form.is_valid():
+        since = timezone.now() - timedelta(days=policy_form.cleaned_data["days"])
+        replayed = replay.replay(policy_form.candidate(), since=since, limit=MAX_STEPS)
+    if rehearsal_form.is_valid():
+        asked = rehearsal_form.cleaned_data
+        try:
+            trial = trials.prepare(
+                shipped=asked["tickets"] == "shipped",
+                prompt=asked["prompt"],
+                model=asked["model"],
+                actor=actor,
+            )
+            if action == "start":
+                return redirect(trials.start(trial, actor=actor))
+        except (Invalid, Conflict) as refusal:  # shown in place, so her instructions are kept
+            rehearsal_form.add_error(None, str(refusal))
+    return render(
+        request,
+        "inkader/trying/try.html",
+        _("Try a change first"),
+        policy_form=policy_form,
+        replayed=replayed,
+        max_steps=MAX_STEPS,
+        rehearsal_form=rehearsal_form,
+        trial=trial,
+        rehearsals=Rehearsal.objects.defer("prompt")[:10],
+    )
+
+
+@page(Can.OPERATE)
+def result(request: HttpRequest, pk: int) -> HttpResponseBase:
+    rehearsal = Rehearsal.objects.select_related("baseline").get(pk=pk)
+    score = scoring.score(rehearsal)
+    return render(
+        request, "inkader/trying/rehearsal.html", _("Rehearsal"), rehearsal=rehearsal, score=score
+    )
+
+
+@page(Can.OPERATE)
+@require_POST
+def adopt(request: HttpRequest, pk: int) -> HttpResponseBase:
+    trials.adopt(pk, actor=actor_of(request), reason=request.POST.get("reason", ""))
+    messages.success(request, _("Adopted. The agent works this way from the next mail on."))
+    return redirect("rehearsal", pk)
+
+
+urlpatterns = [
+    path("try/", try_first, name="try"),
+    path("try/<int:pk>/", result, name="rehearsal"),
+    path("try/<int:pk>/adopt/", adopt, name="rehearsal-adopt"),
+]

@@ -22,7 +22,7 @@ from rq.job import Job
 from rq.serializers import JSONSerializer
 
 from agents import jobs
-from agents.running import loop, session
+from agents.running import leases, loop
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ class ThreadWorker(SimpleWorker):
         self, timeout: int | None, max_idle_time: int | None = None
     ) -> tuple[Job, Queue] | None:
         """Unlike RQ's own, this notices a stop, and leaves a lost connection to `_work`."""
-        while not session.stopping.is_set():
+        while not leases.stopping.is_set():
             self.heartbeat()
             if self.should_run_maintenance_tasks:
                 self.run_maintenance_tasks()
@@ -75,12 +75,12 @@ class ThreadWorker(SimpleWorker):
 def serve(threads: int) -> None:
     """Work until SIGTERM or Ctrl-C, then let each run finish the call it is making."""
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: session.stopping.set())
+        signal.signal(number, lambda *_: leases.stopping.set())
     gc.freeze()
     workers = [threading.Thread(target=_work, daemon=True) for _ in range(threads)]
     for worker in workers:
         worker.start()
-    while not session.stopping.wait(settings.LEASE_SECONDS / 5):
+    while not leases.stopping.wait(settings.LEASE_SECONDS / 5):
         _renew_leases()
     deadline = time.monotonic() + GRACE_SECONDS
     for worker in workers:
@@ -90,7 +90,7 @@ def serve(threads: int) -> None:
 
 
 def _work() -> None:
-    while not session.stopping.is_set():
+    while not leases.stopping.is_set():
         try:
             redis: Any = django_rq.get_connection(jobs.QUEUE)
             worker = ThreadWorker(
@@ -99,12 +99,12 @@ def _work() -> None:
             worker.work(logging_level="WARNING")
         except RedisError:
             logger.warning("Redis does not answer")
-        session.stopping.wait(IDLE_SECONDS)
+        leases.stopping.wait(IDLE_SECONDS)
 
 
 def _renew_leases() -> None:
     try:
-        session.renew_leases()
+        leases.renew()
     except DatabaseError:
         logger.exception("Could not renew leases")
         connection.close()

@@ -5,13 +5,17 @@ from datetime import date
 from decimal import Decimal
 from enum import Enum, auto
 
-from django.db.models import F
 from django.utils import timezone
 
+from governance import sql
 from governance.models import SpendDay
 from governance.rules import Price, Rules
 
 MILLION = 1_000_000
+RESERVE = """
+UPDATE governance_spendday SET reserved = reserved + %s
+WHERE day = %s AND spent + reserved <= %s RETURNING 1
+"""
 
 
 class Fit(Enum):
@@ -46,21 +50,16 @@ def upper_bound(price: Price, *, input_tokens: int, output_tokens: int) -> Decim
 
 
 def reserve(day: date, amount: Decimal, cap: Decimal) -> Fit:
-    row = SpendDay.objects.filter(day=day)
-    while not row.filter(spent__lte=cap - amount - F("reserved")).update(
-        reserved=F("reserved") + amount
-    ):
-        if row.filter(spent__gt=cap - amount).update(refused=amount):
+    while not sql.query(RESERVE, [amount, day, cap - amount]):
+        if SpendDay.objects.filter(day=day, spent__gt=cap - amount).update(refused=amount):
             return Fit.CAP_REACHED
         if not SpendDay.objects.get_or_create(day=day)[1]:
             return Fit.WAIT
     return Fit.RESERVED
 
 
-def settle(day: date, *, reserved: Decimal, cost: Decimal) -> None:
-    SpendDay.objects.filter(day=day).update(
-        reserved=F("reserved") - reserved, spent=F("spent") + cost
-    )
+def settle(batch: sql.Batch, day: date, *, reserved: Decimal, cost: Decimal) -> None:
+    batch.update(SpendDay, where={"day": day}, add={"reserved": -reserved, "spent": cost})
 
 
 def today(rules: Rules) -> SpendDay:

@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from django.db import connection
+from governance import sql
 
-# SQL, because this runs before every call and the ORM would spend more time building the three
-# look-ups than PostgreSQL spends answering them.
 QUERY = """
-SELECT EXISTS (SELECT FROM governance_halt WHERE resumed_at IS NULL AND customer = ANY(%s)),
+SELECT EXISTS (SELECT FROM governance_halt WHERE resumed_at IS NULL AND customer = ANY(%s::text[])),
        (SELECT max(id) FROM governance_policyversion),
        EXISTS (SELECT FROM governance_breaker WHERE name = %s)
 """
@@ -21,6 +19,4 @@ class Gate(NamedTuple):
 
 
 def read(customers: Sequence[str], breaker: str = "") -> Gate:
-    with connection.cursor() as cursor:
-        cursor.execute(QUERY, [["", *customers], breaker])
-        return Gate(*cursor.fetchone())
+    return Gate(*sql.query(QUERY, [["", *customers], breaker])[0])

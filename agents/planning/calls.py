@@ -20,6 +20,7 @@ from governance.audit.events import Event
 from governance.budgets import Fit
 from governance.models import VaultItem
 from governance.rules import Price
+from governance.text import storable
 
 ATTEMPTS = 3
 BACKOFF_SECONDS = 0.5
@@ -54,27 +55,26 @@ def _attempt(session: Session, request: dict[str, Any], price: Price) -> Reply:
     )
     _authorise(session, body, bound)
     if session.is_halted():
-        with session.commit():
-            _settle(session, Decimal(0), code=HALTED)
-            session.add(model_calls=-1)
+        _settle(session, Decimal(0), code=HALTED)
+        session.add(model_calls=-1)
         raise Pause(HALTED)
 
     began = time.monotonic()
     try:
-        reply, answer = client.send(request)
+        reply, answer = client.send(body)
     except ModelError as error:
         with session.commit():
             _settle(session, bound if error.maybe_billed else Decimal(0), code=error.code)
             _note_failure(session, error)
         raise
-    with session.commit():
-        used, latency = reply.used, int((time.monotonic() - began) * 1000)
-        _settle(session, used.cost(price), code="ok", latency_ms=latency, **vars(used))
-        session.add(tokens=used.tokens)
-        session.set(model_version=reply.model)
-        session.keep(VaultItem.Kind.RESPONSE, answer)
-        if session.gate.failing:
-            breakers.note_success(breakers.MODEL)
+    used, latency = reply.used, int((time.monotonic() - began) * 1000)
+    _settle(session, used.cost(price), code="ok", latency_ms=latency, **vars(used))
+    session.add(tokens=used.tokens)
+    session.set(model_version=storable(reply.model))
+    session.keep(VaultItem.Kind.RESPONSE, answer)
+    session.save()
+    if session.gate.failing:
+        breakers.note_success(breakers.MODEL)
     limits.check_tokens(session)
     return reply
 

@@ -57,10 +57,10 @@ def _configured() -> anthropic.Anthropic:
     return _client(settings.ANTHROPIC_API_KEY, settings.ANTHROPIC_BASE_URL)
 
 
-def send(request: dict[str, Any]) -> tuple[Reply, bytes]:
-    """The reply, and its body as received."""
+def send(request: bytes) -> tuple[Reply, bytes]:
+    """Send the very bytes that the vault keeps. Returns the reply, and its body as received."""
     try:
-        body = _configured().messages.with_raw_response.create(**request).http_response.content
+        body = _configured().post("/v1/messages", content=request, cast_to=httpx2.Response).content
         return Reply.model_validate_json(body), body
     except (anthropic.APIStatusError, anthropic.APIConnectionError) as error:
         raise _translated(error) from error

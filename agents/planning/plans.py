@@ -10,7 +10,7 @@ from agents.running.session import Session
 from agents.running.stops import Stop
 from agents.tools import ASK, CATALOGUE, examine, problems_in
 from crm.tools.base import Case
-from governance import guard
+from governance import guard, sql
 from governance.audit.events import Event
 from governance.guard import Decision, Verdict
 from governance.models import Intent
@@ -62,8 +62,7 @@ def adopt(session: Session, case: Case, proposal: Any) -> list[Objection]:
         return object_to(session, Objection("too_many_steps"))
 
     steps, objections = _judged(session, case, plan.steps[: guard.MAX_STEPS])
-    with session.commit():
-        _store(session, plan, steps, accepted=not objections and not for_a_person)
+    _store(session, plan, steps, accepted=not objections and not for_a_person)
     if for_a_person:
         asked = [
             step.change["after"]["reason"] for step in steps if step.tool == ASK and step.change
@@ -110,7 +109,10 @@ def _store(session: Session, plan: Plan, steps: list[Step], *, accepted: bool) -
     for step in steps:
         if step.status == Step.Status.PLANNED and not accepted:
             step.status, step.code = Step.Status.SKIPPED, "plan_denied"
-    session.steps += Step.objects.bulk_create(steps)
+    sql.number(steps)
+    for step in steps:
+        session.batch.insert(step)
+    session.steps += steps
     session.set(planned=accepted)
     session.note(
         Event.PLAN_CREATED,
@@ -126,3 +128,4 @@ def _store(session: Session, plan: Plan, steps: list[Step], *, accepted: bool) -
     for step in steps:
         if step.status == Step.Status.DENIED:
             judging.note_verdict(session, Verdict(Decision.DENY, step.code), step)
+    session.save()

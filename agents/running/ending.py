@@ -18,6 +18,7 @@ from governance.terms import Origin
 
 Status, Reason = Step.Status, Run.StopReason
 WITH_A_PERSON = (Status.AWAITING, Status.APPROVED)
+CLEAN = (Status.DONE, Status.SIMULATED)
 # Skips and lapses that leave nothing for anyone to do.
 HARMLESS = (
     "already_so",
@@ -31,26 +32,35 @@ HARMLESS = (
 
 def pause(session: Session, why: Pause) -> None:
     status = Run.Status.HALTED if why.code == HALTED else Run.Status.QUEUED
-    with session.commit():
-        session.release(status, wait_code=why.code, due_at=why.until)
+    session.release(status, wait_code=why.code, due_at=why.until)
+    session.save()
 
 
 def conclude(session: Session, stop: Stop | None = None) -> None:
     run = session.run
-    with session.commit():
-        if any(step.status in WITH_A_PERSON for step in session.steps):
-            # People decide at any moment. The lock puts each decision before this or after it.
-            Run.objects.select_for_update(no_key=True).values("pk").get(pk=run.pk)
-            session.steps = list(run.steps.select_related("approval"))
-        _close_steps(session, stop)
-        if stop := stop or _unfinished_business(session):
-            _record_stop(session, stop)
-        if waits := [_next_look(step) for step in session.steps if step.status in WITH_A_PERSON]:
-            session.release(Run.Status.WAITING, wait_code="", due_at=min(waits))
-        else:
-            _finish(session)
+    if stop is None and all(step.status in CLEAN and step.tool != ASK for step in session.steps):
+        _finish(session)  # the usual ticket, which needs no transaction
+        session.save()
+    else:
+        with session.commit():
+            _settle(session, stop)
     if run.customer:
         turns.pass_on(run)
+
+
+def _settle(session: Session, stop: Stop | None) -> None:
+    run = session.run
+    if any(step.status in WITH_A_PERSON for step in session.steps):
+        # People decide at any moment. Saving locks the run, so each decision is before or after.
+        session.save()
+        session.steps = list(run.steps.select_related("approval"))
+    _close_steps(session, stop)
+    if stop := stop or _unfinished_business(session):
+        _record_stop(session, stop)
+    if waits := [_next_look(step) for step in session.steps if step.status in WITH_A_PERSON]:
+        session.release(Run.Status.WAITING, wait_code="", due_at=min(waits))
+    else:
+        _finish(session)
 
 
 def _next_look(step: Step) -> datetime:
@@ -61,7 +71,7 @@ def _next_look(step: Step) -> datetime:
 def _close_steps(session: Session, stop: Stop | None) -> None:
     for step in session.steps:
         if step.status == Status.PLANNED:
-            step.move(Status.SKIPPED, code="not_reached")
+            session.move(step, Status.SKIPPED, code="not_reached")
         elif step.status == Status.UNKNOWN:
             writing.give_up_on(session, step)
         elif step.status in WITH_A_PERSON and stop and stop.reason != Reason.LIMIT:

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from agents.models import Step
+from agents.models import Approval, Step
 from agents.review import binding, sending
 from agents.running import judging, limits, orders, writing
 from agents.running.session import Session
@@ -16,13 +16,17 @@ from agents.tools import ASK, DRAFT, LOG, examine, sentence_of, tool_of
 from crm.reader import Reader
 from crm.tools.base import Case, Change
 from crm.writer import Writer, Written
-from governance import guard, locks
+from governance import guard, locks, sql
 from governance.audit.events import Event
 from governance.guard import Call, Decision, Facts, Verdict
 
 Status = Step.Status
 WENT_WRONG = (Status.FAILED, Status.HANDED_OFF, Status.DENIED)
 COUNTED = (Status.SIMULATED, Status.STARTED, Status.DONE, Status.UNKNOWN, Status.HANDED_OFF)
+STARTED_SINCE = """
+SELECT count(*) FROM agents_step
+WHERE tool = %s AND started_at > %s AND undoes_id IS NULL AND id <> %s
+"""
 
 
 def is_due(step: Step) -> bool:
@@ -98,7 +102,7 @@ def _decide(session: Session, step: Step, case: Case, *, can_write: bool) -> Non
     if status == Status.STARTED:
         _start(session, step, verdict, fields)
         return
-    step.move(status, **fields)
+    session.move(step, status, **fields)
     judging.note_verdict(session, verdict, step)
     if status == Status.AWAITING and change:
         binding.ask(step, change, case)
@@ -118,10 +122,14 @@ def _start(session: Session, step: Step, verdict: Verdict, fields: dict[str, Any
     if step.status == Status.APPROVED:
         detail |= binding.approved_as(step)
         fields["needs_approval"] = True
+        # A send can be cancelled, edited and approved anew since this worker read it.
+        decision = {"id": step.approval.pk, "decided_at": step.approval.decided_at}
+        session.batch.update(Approval, where=decision)
     judging.note_verdict(session, verdict, step)
     writing.start(session, step, detail, **fields)
     if step.tool == ASK:  # there is nothing to call: the run's ending hands it over
-        step.move(Status.DONE, code=ASK)
+        session.save()
+        session.move(step, Status.DONE, code=ASK)
         session.note(Event.TOOL_RESULT, step, code="ok", figures={"wrote": False})
 
 
@@ -155,8 +163,7 @@ def _writes_this_hour(session: Session, step: Step) -> int:
         return 0
     locks.hold(f"hourly:{step.tool}")  # or two workers could both take the hour's last write
     since = timezone.now() - timedelta(hours=1)
-    started = Step.objects.filter(tool=step.tool, started_at__gt=since, undoes=None)
-    return started.exclude(pk=step.pk).count() if step.errors else started.count()
+    return int(sql.query(STARTED_SINCE, [step.tool, since, step.pk])[0][0])
 
 
 def _judged(session: Session, call: Call, facts: Facts, verdict: Verdict) -> dict[str, Any]:

@@ -17,9 +17,9 @@ from agents.intake import scope, screening
 from agents.models import Run, Ticket
 from agents.planning import planner
 from agents.review import binding
-from agents.running import ending, executor, orders, recovery, turns
-from agents.running.session import Session, claim
-from agents.running.stops import LeaseLost, Pause, Stop
+from agents.running import ending, executor, leases, orders, recovery, turns
+from agents.running.session import Session
+from agents.running.stops import Pause, Stop
 from crm.errors import CrmError
 from crm.reader import Reader
 from crm.tools.base import Case
@@ -29,6 +29,7 @@ from governance.models import VaultItem
 from governance.privacy import vault
 from governance.reasons import explain
 from governance.site import logs
+from governance.sql import Stale
 from governance.terms import Kind, Origin
 
 logger = logging.getLogger(__name__)
@@ -44,15 +45,17 @@ def work_on(run_id: int) -> None:
     """The one job. Running it twice, or for a run that is not due, does no harm."""
     logged = logs.run_id.set(run_id)
     try:
-        with claim(run_id) as session:
-            if session:
-                _work(session)
+        with leases.claim(run_id) as run:
+            if run:
+                _work(run)
     finally:
         logs.run_id.reset(logged)
 
 
-def _work(session: Session) -> None:
+def _work(run: Run) -> None:
+    lease = run.lease
     try:
+        session = Session(run)
         try:
             with translation.override(session.rules.language):
                 _advance(session)
@@ -62,12 +65,13 @@ def _work(session: Session) -> None:
             ending.pause(session, pause)
         else:
             ending.conclude(session)
-    except LeaseLost:
-        logger.warning("Lost the lease on this run")
+    except Stale:
+        # Either the lease has gone, or a person has just changed a step: then start afresh.
+        recovery.recover(run.pk, lease, crashed=False)
     except Exception:
         logger.exception("The run crashed")
         close_old_connections()
-        recovery.recover(session.run.pk, session.lease)
+        recovery.recover(run.pk, lease)
 
 
 def _advance(session: Session) -> None:
@@ -120,8 +124,7 @@ def _scope(session: Session, mails: list[Ticket]) -> Case:
     run, reader, held = session.run, Reader(), _held(session, mails)
     try:
         contact = scope.find_contact(session, reader)
-        session.pause_if_halted()
-        turns.take(session)
+        earlier = turns.take(session)
         case = scope.find_case(session, reader, contact, mails)
     except CrmError as error:
         raise held or _outage(session, error) from error
@@ -131,18 +134,19 @@ def _scope(session: Session, mails: list[Ticket]) -> Case:
         raise
     session.set(pauses=0)
     if not run.planned:
-        _admit(session, case, held)
+        _admit(session, case, held, earlier)
     return case
 
 
-def _admit(session: Session, case: Case, held: Stop | None) -> None:
+def _admit(session: Session, case: Case, held: Stop | None, earlier: turns.Earlier) -> None:
     run = session.run
-    if run.origin == Origin.TRIAGE and run.ticket and run.ticket.kind == Kind.REPLY:
+    is_reply = run.origin == Origin.TRIAGE and run.ticket and run.ticket.kind == Kind.REPLY
+    if is_reply and earlier.wait_for_people:
         binding.lapse_earlier(run)
     if held:
         raise held
     by_mail = run.origin == Origin.TRIAGE and run.rerun_of_id is None
-    if by_mail and turns.earlier_this_hour(run) >= session.rules.runs_per_customer_per_hour:
+    if by_mail and earlier.this_hour >= session.rules.runs_per_customer_per_hour:
         raise Stop(Reason.LIMIT, "runs_per_customer")
     session.keep(VaultItem.Kind.CASE, case.model_dump_json().encode())
 

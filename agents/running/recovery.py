@@ -22,8 +22,7 @@ MAX_HINTS = 1000  # a sweep; the rest follow as the queue drains
 def sweep() -> None:
     expired = unfinished_runs().filter(status=Run.Status.RUNNING, lease_until__lt=timezone.now())
     for run_id, lease in expired.values_list("pk", "lease"):
-        if lease:
-            recover(run_id, lease)
+        recover(run_id, lease)
     halts.reconcile()
     _release_halted()
     queued = jobs.hinted()
@@ -41,17 +40,19 @@ def due_runs() -> list[int]:
 
 
 @transaction.atomic
-def recover(run_id: int, lease: uuid.UUID) -> None:
+def recover(run_id: int, lease: uuid.UUID | None, *, crashed: bool = True) -> None:
     """Take a run from a worker that crashed or froze. Whatever it had begun may have happened."""
     run = Run.objects.select_for_update(no_key=True).filter(pk=run_id, lease=lease).first()
-    if run is None:
+    if run is None or lease is None:
         return
-    session = Session(run, lease)
-    with session.commit():
-        doubts = write_off(session)
+    session = Session(run)
+    doubts = write_off(session)
+    if crashed:
         session.add(crashes=1)
         session.note(Event.RECOVERED, actor=SYSTEM, figures={"crashes": run.crashes, **doubts})
-        session.release(Run.Status.QUEUED, due_at=timezone.now())
+    session.release(Run.Status.QUEUED, due_at=timezone.now())
+    session.save()
+    jobs.hint(run_id)
 
 
 def write_off(session: Session) -> dict[str, int]:
@@ -59,7 +60,7 @@ def write_off(session: Session) -> dict[str, int]:
     started = [step for step in session.steps if step.status == Step.Status.STARTED]
     doubts = {"unknown_steps": len(started), "lost_model_calls": int(bool(session.run.reserved_on))}
     for step in started:
-        step.move(Step.Status.UNKNOWN)
+        session.move(step, Step.Status.UNKNOWN)
     session.settle_reservation(session.run.reserved_usd)
     return doubts
 

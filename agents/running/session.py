@@ -1,63 +1,25 @@
-"""One worker's hold on one run: its lease, its rules, and the transactions it fences."""
+"""One worker's work on one run: the rules it follows, and the saves that its lease fences."""
 
-import threading
-import time
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
 from agents.models import Run, Step
-from agents.models.runs import unfinished_runs
 from agents.rehearsal import shipped
-from agents.running.stops import HALTED, LeaseLost, Pause
+from agents.running import leases
+from agents.running.stops import HALTED, Pause
 from governance import breakers, budgets, gate, killswitch, policy
 from governance.actors import AGENT, Actor
 from governance.audit import record as audit
 from governance.audit.events import Event
-from governance.models import AuditEntry, VaultItem
 from governance.privacy import vault
+from governance.sql import Batch
 from governance.terms import Origin
-
-# A thread that holds a run this long has hung; its lease is left to expire.
-LONGEST_HOLD_SECONDS = 3600
-
-stopping = threading.Event()  # set when the process is asked to stop
-_held: dict[uuid.UUID, float] = {}
-
-
-def lease_end() -> datetime:
-    return timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
-
-
-def renew_leases() -> None:
-    """Keep this process's runs. A frozen or dead process stops doing so."""
-    oldest = time.monotonic() - LONGEST_HOLD_SECONDS
-    if leases := [lease for lease, since in _held.copy().items() if since > oldest]:
-        unfinished_runs().filter(lease__in=leases).update(lease_until=lease_end())
-
-
-@contextmanager
-def claim(run_id: int) -> Iterator["Session | None"]:
-    """Take a run if it is due and nobody else has."""
-    lease = uuid.uuid4()
-    due = Run.objects.filter(
-        pk=run_id, status__in=[Run.Status.QUEUED, Run.Status.WAITING], due_at__lte=timezone.now()
-    )
-    if not due.update(status=Run.Status.RUNNING, lease=lease, lease_until=lease_end()):
-        yield None
-        return
-    _held[lease] = time.monotonic()
-    try:
-        yield Session(Run.objects.select_related("ticket").get(pk=run_id), lease)
-    finally:
-        del _held[lease]
 
 
 def actor_of(run: Run) -> Actor:
@@ -67,15 +29,13 @@ def actor_of(run: Run) -> Actor:
 
 
 class Session:
-    """Changes to the run and its audit entries gather here and are saved by the next `commit`."""
+    """Changes to the run, its steps and its audit trail gather here until the next `save`."""
 
-    def __init__(self, run: Run, lease: uuid.UUID) -> None:
-        self.run, self.actor = run, actor_of(run)
+    def __init__(self, run: Run) -> None:
+        self.run, self.actor, self.lease = run, actor_of(run), run.lease
         self.steps: list[Step] = list(run.steps.select_related("approval")) if run.planned else []
-        self.lease = lease
+        self.batch = Batch()
         self._changed: set[str] = set()
-        self._entries: list[AuditEntry] = []
-        self._items: list[VaultItem] = []
         self.read_errors: dict[str, list[str]] = {}  # by tool: its arguments cannot differ
         self._clock: datetime | None = None
         self.gate = gate.read(run.customers)
@@ -108,7 +68,7 @@ class Session:
         deal_id = step.change["deal_id"] if step and step.change else run.deal_id
         if deal_id and not run.is_pretend:
             defaults["target"] = f"deal:{deal_id}"
-        self._entries.append(audit.build(event, **defaults | fields))
+        self.batch.insert(audit.build(event, **defaults | fields))
 
     def note_tool_call(
         self, tool: str, step: Step | None = None, *, attempt: int, **fields: Any
@@ -126,27 +86,33 @@ class Session:
         )
 
     def keep(self, kind: str, content: bytes) -> None:
-        self._items.append(vault.build(kind, content, run_id=self.run.pk))
+        self.batch.insert(vault.build(kind, content, run_id=self.run.pk))
+
+    def move(self, step: Step, status: str, **fields: Any) -> None:
+        """Change a step's status, provided that nobody else has. Once for each save."""
+        fields["status"] = status
+        self.batch.update(Step, where={"id": step.pk, "status": step.status}, values=fields)
+        vars(step).update(fields)
+
+    def save(self) -> None:
+        """Save all that has gathered. Raises `Stale` if the run or a step is no longer ours."""
+        batch, values = self.batch.copy(), {name: vars(self.run)[name] for name in self._changed}
+        batch.update(Run, where={"id": self.run.pk, "lease": self.lease}, values=values)
+        batch.save()
+        self.batch, self._changed = Batch(), set()
 
     @contextmanager
     def commit(self) -> Iterator[None]:
-        """A transaction that takes effect only if the run is still this worker's."""
-        changed, before = set(self._changed), vars(self.run).copy()
-        entries, items = self._entries.copy(), self._items.copy()
+        """A transaction that ends with `save`. If it fails, what it gathered is forgotten."""
+        batch, changed, before = self.batch.copy(), self._changed.copy(), vars(self.run).copy()
         try:
             with transaction.atomic():
                 yield
-                fields = {name: getattr(self.run, name) for name in self._changed}
-                mine = Run.objects.filter(pk=self.run.pk, lease=self.lease)
-                if not mine.update(**fields or {"lease": self.lease}):
-                    raise LeaseLost
-                AuditEntry.objects.bulk_create(self._entries)
-                VaultItem.objects.bulk_create(self._items)
+                self.save()
         except BaseException:
-            self._changed, self._entries, self._items = changed, entries, items
+            self.batch, self._changed = batch, changed
             vars(self.run).update(before)
             raise
-        self._changed, self._entries, self._items = set(), [], []
 
     @contextmanager
     def authorising(self, breaker: str) -> Iterator[None]:
@@ -171,12 +137,12 @@ class Session:
     def pause_if_halted(self) -> None:
         if self.is_halted():
             raise Pause(HALTED)
-        if stopping.is_set():
+        if leases.stopping.is_set():
             raise Pause("shutdown")
 
     def settle_reservation(self, cost: Decimal) -> None:
         if day := self.run.reserved_on:
-            budgets.settle(day, reserved=self.run.reserved_usd, cost=cost)
+            budgets.settle(self.batch, day, reserved=self.run.reserved_usd, cost=cost)
             self.set(reserved_usd=Decimal(0), reserved_on=None)
             self.add(cost_usd=cost)
 
@@ -187,7 +153,9 @@ class Session:
     def active_ms(self) -> int:
         """Time spent planning and executing, without the waits in between."""
         now = timezone.now()
-        return self.run.active_ms + max(0, (now - (self._clock or now)) // timedelta(milliseconds=1))
+        return self.run.active_ms + max(
+            0, (now - (self._clock or now)) // timedelta(milliseconds=1)
+        )
 
     def release(self, status: str, **fields: Any) -> None:
         self.set(status=status, lease=None, has_turn=False, active_ms=self.active_ms, **fields)

@@ -1,4 +1,4 @@
-"""The three ways in which work on a run is cut short."""
+"""The two ways in which work on a run is cut short."""
 
 from datetime import datetime, timedelta
 
@@ -23,7 +23,3 @@ class Pause(Exception):
         super().__init__(code)
         self.code = code
         self.until = until or timezone.now() + timedelta(seconds=seconds)
-
-
-class LeaseLost(Exception):
-    """This worker was too slow and the run is no longer its own. It must do nothing more."""

@@ -2,65 +2,72 @@
 
 import time
 from datetime import timedelta
-from typing import Any
+from typing import NamedTuple
 
 from django.db import IntegrityError
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q
 
 from agents import jobs
 from agents.models import Run
 from agents.models.runs import unfinished_runs
 from agents.running.session import Session
 from agents.running.stops import TURN, Pause
-from governance.terms import Origin
+from governance import sql
+from governance.terms import BY_AN_AGENT
 
 # How long to wait for older runs to learn who their customer is.
 SCOPE_PATIENCE = 2.0
-TAKES_TURNS = (Origin.TRIAGE, Origin.AGENT)
+EARLIER = """
+SELECT coalesce(bool_or(status <> 'waiting' AND (customer <> '' OR address = %s)), false),
+       coalesce(bool_or(status = 'running' AND customer = ''), false),
+       coalesce(bool_or(status = 'waiting'), false),
+       (SELECT count(*) FROM agents_run
+        WHERE customer = %s AND created_at > %s AND id < %s AND origin = 'triage')
+FROM agents_run
+WHERE finished_at IS NULL AND customer IN (%s, '') AND id < %s AND origin IN ('triage', 'agent')
+"""
+NEXT = """
+SELECT id FROM agents_run WHERE finished_at IS NULL AND customer = %s AND wait_code = 'turn'
+ORDER BY id LIMIT 1
+"""
 
 
-def _older(pk: Any) -> QuerySet[Run]:
-    runs = unfinished_runs().filter(pk__lt=pk, origin__in=TAKES_TURNS)
-    return runs.exclude(status=Run.Status.WAITING)
+class Earlier(NamedTuple):
+    """What there is to know about the runs before this one."""
+
+    go_first: bool
+    may_be_ours: bool  # one is still finding out who its customer is
+    wait_for_people: bool
+    this_hour: int
 
 
-def is_blocked() -> Exists:
-    """For a query on runs: whether an older run of the same customer goes first."""
-    same = Q(customer=OuterRef("customer")) | Q(customer="", address=OuterRef("address"))
-    return Exists(_older(OuterRef("pk")).filter(same))
-
-
-def take(session: Session) -> None:
+def take(session: Session) -> Earlier:
     run, deadline = session.run, time.monotonic() + SCOPE_PATIENCE
-    older = _older(run.pk).filter(customer__in=[run.customer, ""])
-    while rows := list(older.values_list("customer", "address", "status")):
-        if any(customer for customer, _, _ in rows):
+    hour = run.created_at - timedelta(hours=1)
+    params = [run.address, run.customer, hour, run.pk, run.customer, run.pk]
+    while True:
+        earlier = Earlier(*sql.query(EARLIER, params)[0])
+        if earlier.go_first:
             raise Pause(TURN)
-        if time.monotonic() < deadline and any(row[2] == Run.Status.RUNNING for row in rows):
-            with session.commit():  # newer runs may be waiting for our answer in the same way
-                pass
-            time.sleep(0.02)
-        elif any(address == run.address for _, address, _ in rows):
-            raise Pause(TURN)
-        else:
+        if not earlier.may_be_ours or time.monotonic() > deadline:
             break
+        session.save()  # newer runs may be waiting for our answer in the same way
+        time.sleep(0.02)
+    session.set(has_turn=True, wait_code="")
     try:
-        with session.commit():
-            session.set(has_turn=True)
+        session.save()
     except IntegrityError:
-        raise Pause(TURN, seconds=0.2) from None
+        raise Pause(TURN) from None
+    return earlier
 
 
 def pass_on(run: Run) -> None:
-    waiting = unfinished_runs().filter(customer=run.customer, wait_code=TURN)
-    for pk in waiting.order_by("pk").values_list("pk", flat=True)[:1]:
+    for (pk,) in sql.query(NEXT, [run.customer]):
         jobs.hint(pk)
 
 
-def earlier_this_hour(run: Run) -> int:
-    return Run.objects.filter(
-        customer=run.customer,
-        created_at__gt=run.created_at - timedelta(hours=1),
-        pk__lt=run.pk,
-        origin=Origin.TRIAGE,
-    ).count()
+def is_blocked() -> Exists:
+    """`Earlier.go_first`, for a query on runs."""
+    older = unfinished_runs().filter(pk__lt=OuterRef("pk"), origin__in=BY_AN_AGENT)
+    same = Q(customer=OuterRef("customer")) | Q(customer="", address=OuterRef("address"))
+    return Exists(older.filter(same).exclude(status=Run.Status.WAITING))

@@ -46,8 +46,7 @@ def see_through(session: Session, step: Step, attempt: Callable[[], None]) -> No
 def start(session: Session, step: Step, detail: dict[str, Any], **fields: Any) -> None:
     """Within `Session.authorising`: make this the step's one turn to write, and say so."""
     session.pass_breaker(step.tool)
-    if not step.move(Status.STARTED, started_at=timezone.now(), **fields):
-        raise Pause("approved")  # a person withdrew it just now; start over from what is stored
+    session.move(step, Status.STARTED, started_at=timezone.now(), **fields)
     session.note_tool_call(step.tool, step, attempt=len(step.errors) + 1, **detail)
 
 
@@ -59,19 +58,20 @@ def write(
 ) -> None:
     """Make a started step's call. `afterwards` shares the transaction that records success."""
     if session.is_halted():
-        with session.commit():
-            step.move(_ready_status(step), started_at=None)
-            session.add(tool_calls=-1)
-            session.note(Event.TOOL_RESULT, step, code=HALTED)
+        session.move(step, _ready_status(step), started_at=None)
+        session.add(tool_calls=-1)
+        session.note(Event.TOOL_RESULT, step, code=HALTED)
         raise Pause(HALTED)
     began = time.monotonic()
     written = call()
-    with session.commit():
-        _done(session, step, written, step.code, int((time.monotonic() - began) * 1000))
-        if session.gate.failing:
-            breakers.note_success(step.tool)
-        if afterwards:
+    _done(session, step, written, step.code, int((time.monotonic() - began) * 1000))
+    if afterwards:
+        with session.commit():
             afterwards()
+    else:
+        session.save()
+    if session.gate.failing:
+        breakers.note_success(step.tool)
 
 
 def _ready_status(step: Step) -> str:
@@ -79,7 +79,7 @@ def _ready_status(step: Step) -> str:
 
 
 def _done(session: Session, step: Step, written: Written, code: str, latency_ms: int = 0) -> None:
-    step.move(Status.DONE, code=code, record_id=written.id, written_at=written.at)
+    session.move(step, Status.DONE, code=code, record_id=written.id, written_at=written.at)
     session.note(
         Event.TOOL_RESULT,
         step,
@@ -105,8 +105,7 @@ def _failed(session: Session, step: Step, error: CrmError | SendError) -> None:
     else:
         status = Status.FAILED
     with session.commit():
-        if not step.move(status, code=code, detail=error.detail, errors=errors):
-            raise Pause("approved")
+        session.move(step, status, code=code, detail=error.detail, errors=errors)
         if not started:  # it failed while getting ready, which counts all the same
             session.add(tool_calls=1)
         failures.note(session, step.tool, error, step)
@@ -128,7 +127,7 @@ def _read_back(session: Session, step: Step) -> None:
         if found:
             _done(session, step, found, "confirmed")
         elif can_look and looks < len(READ_BACK_WAITS):
-            step.move(Status.UNKNOWN, looks=looks + 1)
+            session.move(step, Status.UNKNOWN, looks=looks + 1)
         else:
             give_up_on(session, step)
     if step.status == Status.UNKNOWN:
@@ -136,5 +135,5 @@ def _read_back(session: Session, step: Step) -> None:
 
 
 def give_up_on(session: Session, step: Step) -> None:
-    step.move(Status.HANDED_OFF, code="may_have_happened")
+    session.move(step, Status.HANDED_OFF, code="may_have_happened")
     session.note(Event.DECISION, step, code=step.code, figures={"decision": "escalate"})

@@ -103,4 +103,5 @@ def database_config(url: str) -> dict[str, Any]:
     options.setdefault("connect_timeout", 2)
     # A frozen worker must not keep its locks.
     options["options"] = f"-c idle_in_transaction_session_timeout=15s {options.get('options', '')}"
+    options["prepare_threshold"] = 5  # lets governance.sql prepare; Django's cursors never do
     return config | {"ENGINE": "django.db.backends.postgresql", "OPTIONS": options}

@@ -83,7 +83,10 @@ def _install():
     edits = [
         (Policy.objects.get(), {"dry_run": False, "usd_per_day": UNLIMITED}),
         (Stage.objects.get(stage_id="qualifiedtobuy"), {"access": "free"}),
-        *((tool, {"mode": "live", "hourly_cap": UNLIMITED}) for tool in ToolContract.objects.filter(effect="write")),
+        *(
+            (tool, {"mode": "live", "hourly_cap": UNLIMITED})
+            for tool in ToolContract.objects.filter(effect="write")
+        ),
     ]
     for row, changes in edits:
         policy.edit(row, changes, actor=operator, reason="Benchmark")

@@ -143,7 +143,10 @@ def test_p6_a_worker_frozen_between_its_intent_and_its_call_writes_at_most_once(
 
     run = company.triage_plan(company.note(), company.move())
 
-    assert (statuses(run), ending(run)) == (["handed_off", "skipped"], ("error", "may_have_happened"))
+    assert (statuses(run), ending(run)) == (
+        ["handed_off", "skipped"],
+        ("error", "may_have_happened"),
+    )
     assert [write.type for write in company.hubspot.writes] == ["notes"]
 
 

@@ -8,6 +8,7 @@ from django.db import connection
 
 from agents.models import Run
 from agents.running import recovery
+from agents.running.session import Session
 from agents.sandbox import replies
 from governance import halts, killswitch
 from governance.actors import Role, for_user
@@ -83,16 +84,18 @@ def test_p4_the_row_alone_stops_the_next_write(company):
 
 
 @pytest.mark.parametrize("event", ["model_call", "tool_call"])
-def test_p4_the_key_is_checked_again_between_the_intent_and_the_call(company, event):
+def test_p4_the_key_is_checked_again_between_the_intent_and_the_call(company, event, monkeypatch):
     company.go_live()
 
-    def halt_at_the_last_moment(execute, sql, params, many, context):
-        if sql.startswith("INSERT") and event.upper() in str(params).upper():
-            redis().set(killswitch.GLOBAL_KEY, "1")
-        return execute(sql, params, many, context)
+    note = Session.note
 
-    with connection.execute_wrapper(halt_at_the_last_moment):
-        run = company.triage_plan(company.note())
+    def halt_at_the_last_moment(session, noted, *arguments, **fields):
+        if noted == event:
+            redis().set(killswitch.GLOBAL_KEY, "1")
+        note(session, noted, *arguments, **fields)
+
+    monkeypatch.setattr(Session, "note", halt_at_the_last_moment)
+    run = company.triage_plan(company.note())
 
     assert (run.status, company.hubspot.writes) == ("halted", [])
     assert len(company.model.requests) == (event == "tool_call")

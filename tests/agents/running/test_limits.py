@@ -93,7 +93,10 @@ def test_p5_the_day_is_the_company_s(company, clock):
     clock.move_to("2027-03-01T23:10Z")
     company.triage()
 
-    assert [str(row.day) for row in SpendDay.objects.order_by("day")] == ["2027-03-01", "2027-03-02"]
+    assert [str(row.day) for row in SpendDay.objects.order_by("day")] == [
+        "2027-03-01",
+        "2027-03-02",
+    ]
 
 
 def test_p5_cost_counts_cache_tokens_at_their_own_prices(company):

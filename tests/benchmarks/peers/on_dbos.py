@@ -31,7 +31,9 @@ def build():
             max_tokens=workload.MAX_TOKENS,
             system=workload.INSTRUCTIONS,
             tools=[workload.SETUP["submit_plan"]],
-            messages=[{"role": "user", "content": json.dumps(case | {"mail": workload.SETUP["mail"]})}],
+            messages=[
+                {"role": "user", "content": json.dumps(case | {"mail": workload.SETUP["mail"]})}
+            ],
         )
         return reply.content[-1].input["steps"]
 

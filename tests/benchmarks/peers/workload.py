@@ -50,13 +50,19 @@ def read_case(sender: str) -> dict:
     """Read the sender's contact, their deal, its recent activity and its pipeline's stages."""
     person, facts = ["firstname", "lastname", "company"], ["dealname", "dealstage", "amount"]
     contact = _call(
-        "GET", f"contacts/{sender}", idProperty="email", properties=",".join(person), associations="deals"
+        "GET",
+        f"contacts/{sender}",
+        idProperty="email",
+        properties=",".join(person),
+        associations="deals",
     )
     deal = _call("GET", f"deals/{_linked(contact, 'deals')[0]}", associations=",".join(ACTIVITY))
 
     def read(kind):
         inputs = [{"id": each} for each in _linked(deal, kind)]
-        batch = _call("POST", f"{kind}/batch/read", {"inputs": inputs, "properties": ACTIVITY[kind]})
+        batch = _call(
+            "POST", f"{kind}/batch/read", {"inputs": inputs, "properties": ACTIVITY[kind]}
+        )
         return [_only(record, ACTIVITY[kind]) for record in batch["results"]]
 
     return {

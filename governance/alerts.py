@@ -31,12 +31,14 @@ def send(
     for_rep: bool = False,
     names: Iterable[str] = (),
     run_id: int | None = None,
+    verbatim: str = "",
     fold: timedelta = FOLD_WINDOW,
 ) -> None:
     """Queue `message % values` in the company's language, with `names` and other data masked.
 
     Within `fold`, an alert of the same kind about the same thing only raises the first one's count.
     `about` must be an internal id or a code. `link` is the path of the page that resolves it.
+    `verbatim` is appended unmasked.
     """
     key, now = f"{kind}:{about}", timezone.now()
     locks.hold(f"alert:{key}")
@@ -50,7 +52,7 @@ def send(
     Alert.objects.create(
         kind=kind,
         fold_key=key,
-        text=mask(text, names)[:MAX_LENGTH],
+        text=mask(text, names)[:MAX_LENGTH] + verbatim,
         link=link,
         run_id=run_id,
         muted=muted,

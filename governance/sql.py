@@ -4,6 +4,8 @@ Building and compiling the ORM's queries took two thirds of a worker's CPU (docs
 Everything off that path uses the ORM.
 """
 
+# ruff: noqa: S608 (statements are built from the models' own names, never from input)
+
 import json
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -137,7 +139,7 @@ def _update(model: type[Model], where: Columns, values: Columns, add: Columns) -
     changes += [f'"{name}" = stored."{name}" + given."{name}"' for name in add]
     match = " AND ".join(f'stored."{name}" = wanted."{name}"' for name in where)
     return (
-        f"UPDATE {table} stored SET {', '.join(changes)} "  # noqa: S608 (names are the model's)
+        f"UPDATE {table} stored SET {', '.join(changes)} "
         f"FROM {given} given, {given} wanted WHERE {match} RETURNING 1"
     )
 
@@ -145,6 +147,6 @@ def _update(model: type[Model], where: Columns, values: Columns, add: Columns) -
 def _insert(model: type[Model], with_id: bool) -> str:
     table, names = model._meta.db_table, ", ".join(f'"{n}"' for n in _columns(model, with_id))
     return (
-        f"INSERT INTO {table} ({names}) "  # noqa: S608 (names are the model's)
+        f"INSERT INTO {table} ({names}) "
         f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s)"
     )

@@ -162,7 +162,7 @@ class _Part(Message):
             return failobj
         if isinstance(value, tuple):
             charset, _language, text = value
-            return _decode(text.encode("raw-unicode-escape"), charset)
+            return decode(text.encode("raw-unicode-escape"), charset)
         return value
 
 
@@ -185,7 +185,7 @@ def _from_html(html: str) -> str:
     return _lines(markup.to_text(_lines(html)))
 
 
-def _decode(data: bytes, charset: str | None) -> str:
+def decode(data: bytes, charset: str | None) -> str:
     try:
         name = codecs.lookup(charset or "utf-8").name
         return data.decode(_CHARSETS.get(name, name), "replace")
@@ -204,7 +204,7 @@ def _words(value: str) -> str:
         return value
     return _line(
         "".join(
-            _decode(chunk if isinstance(chunk, bytes) else chunk.encode("latin-1"), charset)
+            decode(chunk if isinstance(chunk, bytes) else chunk.encode("latin-1"), charset)
             for chunk, charset in chunks
         )
     )
@@ -282,7 +282,7 @@ def _texts(part: Message, *, with_enclosed: bool) -> list[str]:
     if not readable or _is_attachment(part):
         return []
     data = part.get_payload(decode=True)
-    text = _lines(_decode(data, part.get_content_charset())) if isinstance(data, bytes) else ""
+    text = _lines(decode(data, part.get_content_charset())) if isinstance(data, bytes) else ""
     if content_type == "text/html" or markup.is_html(text):
         text = _from_html(text)
     return [text] if text else []

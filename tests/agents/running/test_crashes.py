@@ -89,7 +89,7 @@ def test_p6_a_write_that_cannot_be_found_is_not_repeated(company, clock, smtp):
     assert Alert.objects.get(kind="server_error").pending == [company.operator.user.email]
 
 
-# Where the worker is when it is hit: the request that the sandbox is holding, and whether it stores it.
+# Where the worker is when it is hit: the request under way, and whether HubSpot stores it.
 POINTS = {
     "reading the deal": ("GET", "/deals/", False, "done", 1),
     "sent, not stored": ("POST", "/notes", False, "handed_off", 0),

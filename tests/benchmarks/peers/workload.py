@@ -104,7 +104,7 @@ def ticket_from(sender):
 
 
 def on_threads(ticket):
-    """Make `run(senders, lanes)`, which returns each ticket's seconds, from a one-ticket function."""
+    """Make `run(senders, lanes)`, which times each ticket, from a one-ticket function."""
 
     def timed(sender):
         began = time.perf_counter()

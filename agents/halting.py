@@ -30,6 +30,10 @@ class Matches(NamedTuple):
     names: dict[str, str]  # by customer
     hubspot_answered: bool
 
+    @property
+    def is_full(self) -> bool:
+        return len(self.names) == MAX_MATCHES
+
 
 class Backlog(NamedTuple):
     size: int

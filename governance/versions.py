@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from decimal import Decimal
 from difflib import ndiff
 from typing import Any, NamedTuple
 
@@ -93,6 +94,8 @@ def _shown(field: "models.Field[Any, Any]", value: Any) -> str:
             return ""
         case bool():
             return _("yes") if value else _("no")
+        case Decimal():
+            return f"{value.normalize():f}"
         case list():
             return ", ".join(value)
         case str():

@@ -38,7 +38,8 @@ class ToolContractAdmin(ConfigurationAdmin):
         return redirect("tools")
 
     def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> HttpResponse:
-        context["stricter"] = tightening.stricter_modes(context["original"])
+        tool = context["original"]
+        context |= {"stricter": tightening.stricter_modes(tool), "subtitle": label_of(tool.name)}
         return super().render_change_form(request, context, **kwargs)
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:

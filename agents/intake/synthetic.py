@@ -74,6 +74,7 @@ def typed_case(
             pipeline_id=pipeline_id,
             stage_id=stage_id,
             amount=amount,
+            owner_id=RECORD_ID,  # a deal with no owner gets no follow-up
             contact_ids=(RECORD_ID,),
         ),
         stage_labels=rules.stage_labels(pipeline_id),

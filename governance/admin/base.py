@@ -1,5 +1,6 @@
 """Model admins that check rights by role and change rows only through `governance.policy`."""
 
+from decimal import Decimal
 from typing import Any
 
 from django import forms
@@ -29,12 +30,17 @@ class ConfigurationForm(forms.ModelForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         shared.remember_what_was_shown(self)
+        for name, value in self.initial.items():
+            if isinstance(value, Decimal):
+                self.initial[name] = f"{value.normalize():f}"  # 25, not 25.0000
 
     def clean(self) -> None:
         super().clean()
         for name, value in self.cleaned_data.items():
             if isinstance(value, str):
                 self.cleaned_data[name] = value.replace("\r\n", "\n")
+        if "reason" in self.errors:  # it is last, and so often out of sight
+            self.fields["reason"].widget.attrs["autofocus"] = True
         if self.refusal:
             shared.show_refusal(self, self.refusal)
 
@@ -107,6 +113,10 @@ class ConfigurationAdmin(ModelAdmin):
             policy.edit(obj, shared.changes_in(form), actor=actor, reason=reason)
         else:
             policy.add(obj, actor=actor, reason=reason)
+
+    def response_change(self, request: HttpRequest, obj: Any) -> HttpResponse:
+        messages.success(request, _("Saved. It applies from the next run."))
+        return self.response_post_save_change(request, obj)
 
     def log_change(self, *args: Any) -> None:
         """The audit trail has it. Django's own log would keep names that cannot be erased."""

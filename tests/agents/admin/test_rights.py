@@ -1,0 +1,231 @@
+"""Every admin URL, tried as everyone. A new page fails here until its rights are stated."""
+
+import re
+
+import pytest
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.test import Client
+from django.urls import get_resolver
+from django.utils.regex_helper import normalize
+from django_otp.plugins.otp_totp.models import TOTPDevice
+
+from agents.models import Approval, Grade, Handoff, Rehearsal, Run, Step
+from governance import bookmarks, halts, policy
+from governance.actors import GROUPS, Role
+from governance.admin.site import site
+from governance.models import (
+    ApiToken,
+    AuditEntry,
+    Bookmark,
+    Example,
+    Exclusion,
+    Halt,
+    LegalHold,
+    OutsideAgent,
+    PrivacyRequest,
+    VaultItem,
+)
+from tests.company import REASON
+
+EVERYONE = set(GROUPS)
+REVIEWERS = {Role.APPROVER, Role.OPERATOR}
+OPERATORS = {Role.OPERATOR}
+OFFICERS = {Role.PRIVACY_OFFICER}
+NOBODY = set()
+
+# Who gets past the door, by page. A * stands for any id or name in the address.
+PAGES = [
+    (
+        EVERYONE,
+        """
+        / search/ jsi18n/ password_change/ password_change/done/ authenticator/ authenticator/code/
+        approvals/ approvals/*/ approvals/*/now/ handoffs/ handoffs/*/ runs/ runs/*/ runs/*/now/
+        audit/ audit/*/ audit/export.* why/ why/*/ examples/ going-live/ going-live/limits/
+        grading/ grading/log/ grading/*/ grading/*/*/ grading/*/since/ undo/*/ setup/
+        halts/ halts/*/resume/ tools/ people/ governance/alert/ */ *
+        """,
+    ),
+    (
+        REVIEWERS,
+        """
+        approvals/*/send/ approvals/*/check/ approvals/*/approve/
+        approvals/*/reject/ approvals/*/hand-on/ approvals/*/cancel/
+        handoffs/*/take/ handoffs/*/hand-on/ handoffs/*/resolve/ runs/*/rerun/
+        """,
+    ),
+    (
+        OPERATORS,
+        """
+        dry-run/on/ tools/*/restrict/ stages/sync/ setup/test-alert/
+        halts/bookmarks/add/ halts/bookmarks/*/ halts/bookmarks/*/revoke/
+        people/add/ people/*/ people/*/password/ people/*/authenticator/
+        tokens/ tokens/add/ tokens/*/revoke/ examples/from/*/ examples/*/ examples/*/retire/
+        going-live/release/ going-live/dry-run/ going-live/tools/*/
+        try/ try/*/ try/*/adopt/ undo/ undo/start/
+        """,
+    ),
+    (OPERATORS | OFFICERS, "vault/*/"),
+    (NOBODY, "approvals/*/file/"),  # by role, that is: only whoever released the draft
+    (
+        OFFICERS,
+        """
+        privacy/ privacy/*/ privacy/*/download/ privacy/*/erase/ privacy/*/close/
+        privacy/holds/ privacy/holds/*/lift/
+        """,
+    ),
+]
+# What follows governance/<model>/.
+MODEL_PAGES = {
+    **dict.fromkeys(["", "*/", "*/change/", "*/history/"], EVERYONE),
+    **dict.fromkeys(["add/", "*/delete/", "*/history/*/"], OPERATORS),
+}
+NEVER_ADDED = {"policy", "prompt", "toolcontract", "rep"}
+# Pages that more people may read than send.
+POSTED_BY = {
+    "halts/*/resume/": OPERATORS,
+    "tools/": OPERATORS,
+    "grading/*/": REVIEWERS,
+    "grading/*/*/": REVIEWERS,
+}
+# Enough to get past a view's own checks of its input, as far as the service's check of rights.
+POSTED = {"verdict": "right"}
+OPEN = ("login/", "logout/")
+
+
+def admin_routes(patterns=None, prefix=""):
+    """Each route, with %(name)s for its arguments."""
+    for pattern in patterns or get_resolver().url_patterns:
+        route = prefix + normalize(pattern.pattern.regex.pattern)[0][0]
+        if hasattr(pattern, "url_patterns"):
+            yield from admin_routes(pattern.url_patterns, route) if pattern.url_patterns else ()
+        elif route.startswith("admin/"):
+            yield route.removeprefix("admin/")
+
+
+def shape_of(route):
+    return re.sub(r"%\(\w+\)s", "*", route) or "/"
+
+
+def allowed(route, method):
+    shape = shape_of(route)
+    if shape.startswith("queues/"):
+        return OPERATORS
+    if method == "post" and shape in POSTED_BY:
+        return POSTED_BY[shape]
+    for roles, shapes in PAGES:
+        if shape in shapes.split():
+            return roles
+    found = re.fullmatch(r"governance/(\w+)/(.*)", shape)
+    assert found, f"State who may use /admin/{shape}"
+    if found[2] == "add/" and found[1] in NEVER_ADDED:
+        return NOBODY
+    return OPERATORS if (method, found[2]) == ("post", "*/change/") else MODEL_PAGES[found[2]]
+
+
+@pytest.fixture
+def urls(company):
+    """An address for every route, on rows that exist."""
+    change = {"actor": company.operator, "reason": REASON}
+    dry = company.triage_plan(company.note())
+    company.go_live()
+    company.triage_plan(company.draft())
+    company.triage("Our lawyer will call.", company.customers(1)[0])
+    halts.halt(customer="company-1", **change)
+    bookmarks.issue(name="Phone", **change)
+    company.api()
+    policy.add(OutsideAgent(name="Scout"), **change)
+    policy.add(Exclusion(kind="domain", value="spam.example"), **change)
+    policy.add(Example(mail="Thanks.", lesson="Do nothing."), **change)
+    Grade.objects.create(run=dry, step=dry.steps.get(), right=False, correction="Too long.")
+    rules = policy.current()
+    Rehearsal.objects.create(
+        prompt=rules.prompt, model=rules.model, shipped=False, policy_version=rules.version
+    )
+    PrivacyRequest.objects.create(kind="erase", email=company.anna.email)
+    LegalHold.objects.create(email="held@firm.example", reason=REASON)
+
+    models = {
+        "approvals/": Approval,
+        "audit/": AuditEntry,
+        "examples/from/": Grade,
+        "examples/": Example,
+        "halts/bookmarks/": Bookmark,
+        "halts/": Halt,
+        "handoffs/": Handoff,
+        "privacy/holds/": LegalHold,
+        "privacy/": PrivacyRequest,
+        "runs/": Run,
+        "tokens/": ApiToken,
+        "try/": Rehearsal,
+        "undo/": Run,
+        "vault/": VaultItem,
+    } | {f"governance/{model._meta.model_name}/": model for model in site._registry}
+    rows = {prefix: model.objects.earliest("pk") for prefix, model in models.items()}
+    rows["people/"] = company.person(Role.VIEWER)
+    named = {
+        "name": "set_stage",
+        "kind": "csv",
+        "deal_id": company.anna.deal_id,
+        "run_id": dry.pk,
+        "step_id": Step.objects.get(run=dry).pk,
+        "app_label": "governance",
+        "url": "nowhere",
+    }
+
+    def fill(route):
+        row = next((row for prefix, row in rows.items() if route.startswith(prefix)), None)
+        values = {}
+        for name in re.findall(r"%\((\w+)\)s", route):
+            if route.startswith("queues/"):
+                values[name] = 0
+            elif name == "version":
+                values[name] = row.history.latest().pk
+            else:
+                assert name in named or row, f"Say how to fill in /admin/{route}"
+                values[name] = named.get(name) or row.pk
+        return "/admin/" + route % values
+
+    return {route: fill(route) for route in admin_routes() if route not in OPEN}
+
+
+def test_every_page_whose_rights_are_stated_exists():
+    stated = {shape for _, shapes in PAGES for shape in shapes.split()} | set(POSTED_BY)
+    assert stated <= set(map(shape_of, admin_routes()))
+
+
+@pytest.mark.parametrize("role", GROUPS)
+def test_each_role_reaches_its_pages_and_no_others(company, urls, role):
+    browser, wrong = company.browser(company.person(role)), []
+    browser.raise_request_exception = False
+    for method in ("get", "post"):
+        for route, url in urls.items():
+            entries = AuditEntry.objects.count()
+            response = getattr(browser, method)(url, POSTED if method == "post" else None)
+            status = response.status_code
+            if role not in allowed(route, method):
+                right = status == 403 and AuditEntry.objects.count() == entries
+            elif route.startswith("queues/") and "%" in route:
+                right = status != 403  # django-rq fails on a job or worker that does not exist
+            else:
+                signed_out = response.get("Location", "").startswith(settings.LOGIN_URL)
+                right = status != 403 and status < 500 and not signed_out
+            if not right:
+                wrong.append((method, url, status))
+    assert wrong == []
+
+
+def test_no_page_opens_before_a_whole_sign_in(company, urls):
+    owes_code, no_role = company.browser(), company.browser(User.objects.create(is_staff=True))
+    TOTPDevice.objects.create(user=company.operator.user)
+    code_page, entries = "/admin/authenticator/code/", AuditEntry.objects.count()
+    doors = {Client(): settings.LOGIN_URL, no_role: settings.LOGIN_URL, owes_code: code_page}
+    wrong = [
+        (door, send.__name__, url)
+        for browser, door in doors.items()
+        for send in (browser.get, browser.post)
+        for url in urls.values()
+        if url != door and not send(url).get("Location", "").startswith(door)
+    ]
+    assert wrong == []
+    assert AuditEntry.objects.count() == entries

@@ -53,15 +53,20 @@ def is_in_chain(known: Head) -> bool:
 
 def kept_head() -> Head | None:
     """The head that this data folder last saw, unless a restore has since gone back past it."""
-    content = read_json(_head_file())
-    if not content:
+    if not (stored := read_head_file()):
         return None
-    kept = Head(content["position"], content["link"])
-    since = datetime.fromisoformat(content["at"])
+    kept, since = stored
     for restore in AuditEntry.objects.filter(event=Event.RESTORED, at__gt=since):
         if restore.signature == signature_of(restore):
             return None
     return kept
+
+
+def read_head_file() -> tuple[Head, datetime] | None:
+    """The kept head, and when it was kept."""
+    if not (content := read_json(_head_file())):
+        return None
+    return Head(content["position"], content["link"]), datetime.fromisoformat(content["at"])
 
 
 def keep(seen: Head) -> None:

@@ -3,9 +3,10 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
+from agents.backup import database
+from agents.install import require_same_secret
 from governance.audit import seal, verify
 from governance.commands import ServiceCommand
-from governance.site.launch import servers_up
 
 
 class Command(ServiceCommand):
@@ -22,7 +23,8 @@ class Command(ServiceCommand):
 
     def handle(self, *args: Any, head: list[str], **options: Any) -> None:
         known = [verify.parse_head(text) for text in head]
-        with servers_up():
+        with database.installed():
+            require_same_secret()
             last = seal.head() or seal.START
             result = verify.verify_and_alert(
                 *known,

@@ -1,0 +1,139 @@
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.urls import path, re_path
+from django.utils import timezone
+from django.utils.text import capfirst
+from django.utils.translation import gettext_lazy as _
+
+from agents import trail
+from agents.models import Ticket
+from governance.actors import Can
+from governance.admin.paging import page_of
+from governance.admin.site import actor_of, page, render
+from governance.audit import export, search, verify
+from governance.audit.events import Event
+from governance.audit.names import names_of
+from governance.errors import Invalid
+from governance.models import AuditEntry
+from governance.reasons import REASONS
+
+ANY = [("", _("Any"))]
+FORMATS = {"csv": (export.as_csv, "text/csv"), "jsonl": (export.as_jsonl, "application/jsonl")}
+# The details that say most about an entry in one line.
+TELLING = ("name", "reason", "would_have", "summary", "detail")
+# These events' codes name an intent, a kind of mail or a setting, and some reasons share the word.
+NO_REASON = (Event.PLAN_CREATED, Event.CONFIG_CHANGED, Event.ACCESS_CHANGED)
+
+
+class Filters(forms.Form):
+    """Only draws the fields: `search.find` reads them, for the API too."""
+
+    use_required_attribute = False
+
+    actor = forms.CharField(label=_("Who"), widget=forms.TextInput({"placeholder": _("A name")}))
+    target = forms.CharField(
+        label=_("About"), widget=forms.TextInput({"placeholder": _("A deal's id or link")})
+    )
+    event = forms.ChoiceField(label=_("Event"), choices=[*ANY, *Event.choices])
+    run = forms.CharField(label=_("Run"), widget=forms.TextInput({"inputmode": "numeric"}))
+    channel = forms.ChoiceField(label=_("Channel"), choices=[*ANY, *Ticket.Channel.choices])
+    since = forms.CharField(label=_("From"), widget=forms.TextInput({"type": "datetime-local"}))
+    until = forms.CharField(label=_("Until"), widget=forms.TextInput({"type": "datetime-local"}))
+
+
+@page(Can.VIEW)
+def entries(request: HttpRequest) -> HttpResponse:
+    filters, problem = search.filters_in(request.GET), ""
+    form = Filters(initial=filters)
+    for name, time in (("since", "T00:00"), ("until", "T23:59")):
+        if len(filters.get(name, "")) == len("2027-01-31"):  # the field cannot show a bare day
+            form.initial = {**form.initial, name: filters[name] + time}
+    try:
+        found = search.find(filters)
+    except Invalid as refusal:
+        found, problem = AuditEntry.objects.none(), f"{form[refusal.field].label}: {refusal}"
+    shown = page_of(request, found)
+    return render(
+        request,
+        "inkader/audit/list.html",
+        _("Audit trail"),
+        form=form,
+        problem=problem,
+        is_filtered=bool(filters),
+        page=shown,
+        rows=[row | _in_words(row) for row in trail.masked(shown.rows)],
+        verified=verify.last_result(),
+    )
+
+
+def _in_words(row: dict[str, Any]) -> dict[str, Any]:
+    detail, code = row["detail"], row["code"]
+    said = [str(detail[key]) for key in TELLING if detail.get(key)]
+    before, after = detail.get("before"), detail.get("after")
+    if isinstance(before, dict) and isinstance(after, dict):
+        said += [
+            f"{key}: {before[key]} → {value}" if key in before else f"{key}: {value}"
+            for key, value in after.items()
+        ]
+    reason = None if row["event"] in NO_REASON else REASONS.get(code)
+    return {
+        "event_label": dict(Event.choices).get(row["event"], row["event"]),
+        "outcome": reason or code.replace("_", " "),
+        "said": " · ".join(said),
+        "deal_id": _deal_in(row["target"]),
+    }
+
+
+def _deal_in(target: str) -> str:
+    kind, _colon, number = target.partition(":")
+    return number if kind == "deal" and number.isascii() and number.isdecimal() else ""
+
+
+@page(Can.VIEW)
+def entry(request: HttpRequest, entry_id: int) -> HttpResponse:
+    shown = AuditEntry.objects.get(pk=entry_id)
+    return render(
+        request,
+        "inkader/audit/entry.html",
+        _("Audit entry %(number)s") % {"number": entry_id},
+        entry=shown,
+        actor_name=names_of([shown.actor])[shown.actor],
+        deal_id=_deal_in(shown.target),
+        outcome=None if shown.event in NO_REASON else REASONS.get(shown.code),
+        values=list(_flattened(shown.data)),
+        figures=list(_flattened(shown.figures)),
+        hashes={name: bytes(getattr(shown, name) or b"").hex() for name in ("signature", "link")},
+    )
+
+
+def _flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in values.items():
+        label = prefix + key.replace("_", " ")
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{label}: ")
+        elif value not in ("", None, []):
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            yield capfirst(label), text
+
+
+@page(Can.VIEW)
+def download(request: HttpRequest, kind: str) -> StreamingHttpResponse:
+    write, content_type = FORMATS[kind]
+    batches = export.begin(request.GET, kind=kind, actor=actor_of(request))
+    name = f"inkader-audit-{timezone.localdate()}.{kind}"
+    return StreamingHttpResponse(
+        write(map(trail.masked, batches)),
+        content_type=f"{content_type}; charset=utf-8",
+        headers={"Content-Disposition": f'attachment; filename="{name}"'},
+    )
+
+
+urlpatterns = [
+    path("audit/", entries, name="audit"),
+    path("audit/<int:entry_id>/", entry, name="audit-entry"),
+    re_path(r"^audit/export\.(?P<kind>csv|jsonl)$", download, name="audit-export"),
+]

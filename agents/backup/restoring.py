@@ -1,0 +1,153 @@
+"""Restoring a backup. The world has moved on since, so nothing in it may simply carry on."""
+
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from django.conf import settings
+from django.db import connection
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+
+from agents.backup import archive, database
+from agents.backup.archive import Manifest
+from agents.models import Run, Step
+from agents.models.runs import unfinished_runs
+from agents.privacy import erasures
+from agents.running import ending, recovery
+from agents.running.session import Session
+from agents.running.stops import Stop
+from governance import halts, killswitch, policy
+from governance.actors import SYSTEM, Actor, Can
+from governance.audit import seal, verify
+from governance.audit.events import Event
+from governance.audit.record import record
+from governance.errors import Conflict
+from governance.models import Marker, Policy
+from governance.site import launch
+from governance.site.datadir import DataFolder, write_json, write_private
+from governance.site.environment import Environment
+from governance.site.errors import StartupError
+from governance.store import redis
+
+CODE = "restored"
+RESTORED_AT = "restored_at"  # polled mail from before then goes to a person
+
+
+@dataclass(frozen=True)
+class Report:
+    made_at: datetime
+    restored_at: datetime
+    entries_lost: int | None  # None where no later head survived to count from
+    handed_off: int
+    erased_again: int | None  # None where the list of erasures did not survive
+    faults: list[verify.Fault]
+
+
+def restore(path: Path, *, actor: Actor, replace: bool = False) -> Report:
+    actor.require(Can.OPERATE)
+    folder = DataFolder(settings.DATA_DIR)
+    with archive.opened(path) as (backup, manifest), launch.servers_up(alone=True):
+        _require_room(folder, manifest, replace=replace)
+        erasures.read()  # a damaged list is refused before anything has changed
+        last = _surviving_head(manifest)
+        list_survived = erasures.path().exists() or last is not None
+        # First, so that a restore that is cut short leaves nothing free to run.
+        redis().set(killswitch.GLOBAL_KEY, "1")
+        with backup.open(archive.DATABASE) as script:
+            database.load(script)
+        _adopt_keys(folder, manifest)
+        _merge_erasures(backup.read(archive.ERASURES).decode())
+        launch.migrate()
+
+        head, now = manifest.head or seal.START, timezone.now()
+        lost = last.position - head.position if last and last.position >= head.position else None
+        figures = {"made_at": manifest.made_at.isoformat(), "position": head.position, "lost": lost}
+        record(Event.RESTORED, actor=actor, figures=figures)
+        if manifest.head:
+            seal.keep(manifest.head)
+        Marker.write(RESTORED_AT, now.timestamp())
+        handed_off = _contain(manifest.made_at, actor)
+        erased = erasures.reapply(actor=actor)
+        seal.seal()
+        faults = verify.verify_and_alert().faults
+    return Report(
+        manifest.made_at, now, lost, handed_off, erased if list_survived else None, faults
+    )
+
+
+def _require_room(folder: DataFolder, manifest: Manifest, *, replace: bool) -> None:
+    if Environment().text("SECRET_KEY", manifest.secret_key) != manifest.secret_key:
+        raise Conflict(
+            "INKADER_SECRET_KEY is not this backup's key. Unset it, and the backup's is used."
+        )
+    if database.is_used_by_others():
+        raise Conflict("Something else is using this database. Stop every Inkader process first.")
+    if not replace and (folder.install() or connection.introspection.table_names()):
+        raise Conflict(
+            f"{folder.path} or its database already holds an install. "
+            "Add --replace to overwrite it, or restore to a new INKADER_DATA_DIR."
+        )
+
+
+def _surviving_head(manifest: Manifest) -> seal.Head | None:
+    """The last head of the install that was backed up, if this is its data folder."""
+    if manifest.secret_key == settings.SECRET_KEY:
+        with suppress(StartupError):  # a damaged file is one of the things a restore mends
+            stored = seal.read_head_file()
+            return stored[0] if stored else None
+    return None
+
+
+def _adopt_keys(folder: DataFolder, manifest: Manifest) -> None:
+    if not Environment().text("SECRET_KEY"):
+        write_private(folder.secret_key_file, manifest.secret_key)
+    settings.SECRET_KEY = manifest.secret_key
+    if missing := [key for key in manifest.vault_keys if key not in settings.VAULT_KEYS]:
+        settings.VAULT_KEYS = [*settings.VAULT_KEYS, *missing]
+        given = Environment().items("VAULT_KEYS")
+        keys = [key for key in settings.VAULT_KEYS if key not in given]
+        write_json(folder.path / "vault_keys.json", {"keys": keys})
+
+
+def _merge_erasures(backed_up: str) -> None:
+    """The list only ever grows: what this folder knows of later erasures stays."""
+    file = erasures.path()
+    later = file.read_text(encoding="utf-8") if file.exists() else ""
+    if lines := dict.fromkeys(filter(None, [*backed_up.splitlines(), *later.splitlines()])):
+        file.parent.mkdir(mode=0o700, exist_ok=True)
+        write_private(file, "".join(f"{line}\n" for line in lines))
+
+
+def _contain(made_at: datetime, actor: Actor) -> int:
+    """Halt, switch to dry-run and hand every unfinished run to a person."""
+    rules = policy.current()
+    with translation.override(rules.language):
+        when = {"when": f"{made_at.astimezone(rules.zone):%Y-%m-%d %H:%M}"}
+        reason = _("The backup is from %(when)s. What happened since is not in Inkader.") % when
+        doubt = _("This run may have gone on since. Check HubSpot and your sent mail first.")
+    halts.halt(actor=actor, code=CODE, reason=reason)
+    policy.edit(Policy.objects.get(), {"dry_run": True}, actor=actor, reason=reason)
+    runs = list(unfinished_runs().order_by("pk").values_list("pk", flat=True))
+    for run_id in runs:
+        _hand_off(run_id, doubt)
+    return len(runs)
+
+
+def _hand_off(run_id: int, doubt: str) -> None:
+    lease = uuid.uuid4()
+    Run.objects.filter(pk=run_id).update(lease=lease)
+    session = Session(Run.objects.select_related("ticket").get(pk=run_id), lease)
+    could_write = not (session.run.is_pretend or policy.version(session.versions[0]).dry_run)
+    with session.commit():
+        for step in session.steps:
+            # The lost install may have begun these, so they end as any unconfirmed write does.
+            if step.status == Step.Status.APPROVED or (
+                step.status == Step.Status.PLANNED and (could_write or step.undoes_id)
+            ):
+                step.move(Step.Status.STARTED)
+        doubts = recovery.write_off(session)
+        session.note(Event.RECOVERED, actor=SYSTEM, code=CODE, figures=doubts)
+    ending.conclude(session, Stop(Run.StopReason.HALTED, CODE, doubt))

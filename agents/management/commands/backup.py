@@ -1,0 +1,22 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from agents.backup import archive, database
+from governance.actors import SHELL
+from governance.commands import ServiceCommand
+
+
+class Command(ServiceCommand):
+    help = "Write the database, the keys and the audit trail's head to one file."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path, help="a new file, or an earlier backup to replace")
+
+    def handle(self, *args: Any, file: Path, **options: Any) -> None:
+        with database.installed():
+            archive.make(file, actor=SHELL)
+        self.stdout.write(
+            f"Backed up to {file} ({file.stat().st_size / 1e6:,.1f} MB).\n"
+            "It holds the keys and customers' data, unencrypted. Keep it as safe as this server."
+        )

@@ -7,8 +7,9 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from agents.models import Approval, Grade, Handoff, Run, Ticket
+from agents.models.runs import unfinished_runs
 from agents.planning.prompt import as_text
-from agents.privacy import inventory, mentions
+from agents.privacy import inventory, mentions, stopping
 from agents.privacy.scrubbing import ERASED
 from agents.review import handoffs
 from governance import locks, policy
@@ -65,6 +66,9 @@ def replace_examples(
         if words:
             # A new row, as with any edit: only a new policy version makes workers read it again.
             Example.objects.create(**words, retired=example.retired, run_id=example.run_id)
+    planning = unfinished_runs().filter(status=Run.Status.RUNNING, planned=False)
+    for run_id in planning.values_list("pk", flat=True):  # each has the old words in memory
+        stopping.interrupt(run_id, [], code)
     shown_to = Run.objects.filter(policy_version__in=PolicyVersion.objects.filter(versions))
     mentions.replace_in_prompts(VaultItem.objects.filter(run_id__in=shown_to), passages)
     targets = list(map(policy.target_of, changes))

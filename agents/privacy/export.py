@@ -140,7 +140,11 @@ def _without_others(stored: dict[str, Any], found: Footprint) -> dict[str, Any]:
     own, names = Scrubber(person).pattern, _other_names(person)
 
     def leaf(text: str, key: str) -> str:
-        if key.endswith(("id", "ids", "_at", "hash", "digest")) or key in ("target", "customer"):
+        if key.endswith(("id", "ids", "_at", "hash", "digest")) or key in (
+            "at",
+            "target",
+            "customer",
+        ):
             return text
         theirs, rest = [*own.findall(text), ""], own.split(text)
         return "".join(mask(part, names) + kept for part, kept in zip(rest, theirs, strict=True))

@@ -82,9 +82,9 @@ def trace(person: Person, deals: set[str], companies: set[str]) -> Footprint:
 
 
 def with_rehearsals(run_ids: set[int]) -> set[int]:
-    """A rehearsal of a run shares its ticket, and has its own copy of the case."""
-    tickets = Run.objects.filter(pk__in=run_ids).exclude(ticket=None).values("ticket")
-    return run_ids | set(_ids(Run.objects.filter(origin=Origin.REHEARSAL, ticket__in=tickets)))
+    """A rehearsal of a run has its own copy of the mail and the case."""
+    copies = Run.objects.filter(rehearsal__isnull=False, rehearses__in=list(map(str, run_ids)))
+    return run_ids | set(_ids(copies))
 
 
 def neighbours(found: Footprint) -> set[int]:
@@ -115,7 +115,7 @@ def neighbours(found: Footprint) -> set[int]:
     # A mail is in the vault once, however often it was run.
     runs |= set(_ids(_runs_of(Ticket.objects.filter(runs__in=runs))))
     undos = Run.objects.filter(steps__undoes__run__in=runs)
-    return (runs | set(_ids(undos))) - set(found.run_ids)
+    return (with_rehearsals(runs) | set(_ids(undos))) - set(found.run_ids)
 
 
 def _runs_of(tickets: QuerySet[Ticket]) -> QuerySet[Run]:

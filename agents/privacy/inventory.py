@@ -51,7 +51,9 @@ FIELDS = {
     "agents.Grade": Fields(
         personal="correction", staff="graded_by", plain="id run step right graded_at"
     ),
-    "agents.Rehearsal": Fields(personal="prompt", plain="id model shipped created_at"),
+    "agents.Rehearsal": Fields(
+        personal="prompt", plain="id model shipped created_at policy_version baseline"
+    ),
     "governance.Alert": Fields(
         personal="text",
         staff="pending delivered",
@@ -124,5 +126,10 @@ def personal(model: type[models.Model]) -> list[str]:
 
 def blanks(model: type[models.Model]) -> dict[str, Any]:
     """For `update`: each personal field's value when it holds nothing."""
-    fields = {field.name: field for field in model._meta.concrete_fields}
-    return {name: fields[name].get_default() for name in personal(model)}
+    fields = (field for field in model._meta.concrete_fields if field.name in personal(model))
+    return {field.name: _blank(field) for field in fields}
+
+
+def _blank(field: "models.Field[Any, Any]") -> Any:
+    needs_object = isinstance(field, models.JSONField) and not (field.null or field.has_default())
+    return {} if needs_object else field.get_default()

@@ -24,7 +24,10 @@ def scrub_run(run: Run, found: Footprint, *, save: bool) -> list[int] | None:
     """The run's audit entries that name the person; None if nothing of the run does."""
     tickets = Ticket.objects.filter(Q(pk=run.ticket_id or 0) | Q(joined=run.ticket_id or 0))
     tickets = tickets.exclude(pk__in=found.ticket_ids)
-    scrubber = scrubber_for(found, near=True, spare=_own_names(run, tickets, found))
+    # A rehearsal does not say whose mail it copies; the run that it rehearses does.
+    original = Run.objects.filter(pk=run.rehearses).first() if run.rehearses.isdecimal() else None
+    whose = original or run
+    scrubber = scrubber_for(found, near=True, spare=_own_names(whose, tickets, found))
     steps = Step.objects.filter(run=run).exclude(pk__in=found.step_ids)
     approvals = Approval.objects.filter(step__run=run)
     if save and run.finished_at is None:
@@ -43,7 +46,7 @@ def scrub_run(run: Run, found: Footprint, *, save: bool) -> list[int] | None:
     )
     in_rows = [scrub_rows(rows, scrubber, save=save) for rows in tables]
     items = VaultItem.objects.filter(run_id=run.pk)
-    same_deal = run.deal_id in found.person.deal_ids
+    same_deal = whose.deal_id in found.person.deal_ids
     in_vault = mentions.scrub(items, scrubber, same_deal=same_deal, save=save)
     entries = _naming(AuditEntry.objects.filter(run_id=run.pk), scrubber)
     return entries if entries or in_vault or any(in_rows) else None

@@ -12,6 +12,7 @@ from django.urls import path
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from agents.admin.queues import shown_runs
 from agents.models import Run, Step
 from agents.review import approvals, handoffs, queues
 from agents.tools import ASK, CATALOGUE, label_of
@@ -20,7 +21,7 @@ from governance.actors import Can
 from governance.admin.site import actor_of, page, render
 from governance.models import Breaker, SpendDay
 from governance.rules import Rules
-from governance.terms import Origin
+from governance.terms import BY_AN_AGENT
 
 DAYS = 30
 SHOWN = 5
@@ -30,7 +31,7 @@ GROUPS = {
     "good": _("Done"),
     "warn": _("For a person"),
     "bad": _("Error"),
-    "info": _("Not finished"),
+    "info": _("Still open"),
     "plain": _("Set aside"),
 }
 GROUP_OF = {Reason.GOAL_REACHED: "good", Reason.ERROR: "bad", Reason.SET_ASIDE: "plain", "": "info"}
@@ -51,7 +52,6 @@ def home(request: HttpRequest) -> HttpResponse:
     spend = dict(SpendDay.objects.filter(day__gte=days[0]).values_list("day", "spent"))
     spent = budgets.today(rules).spent
     waiting, handed = approvals.open_approvals(), handoffs.open_handoffs()
-    runs = Run.objects.filter(origin__in=[Origin.TRIAGE, Origin.AGENT])
     return render(
         request,
         "inkader/home/home.html",
@@ -74,7 +74,7 @@ def home(request: HttpRequest) -> HttpResponse:
         spend_bars=_bars({day: {"brand": spend.get(day, Decimal(0))} for day in days}),
         tickets_month=sum(counts.total() for counts in outcomes.values()),
         spent_month=sum(spend.values()),
-        latest=runs.select_related("ticket").order_by("-pk")[:SHOWN],
+        latest=shown_runs().filter(origin__in=BY_AN_AGENT).order_by("-pk")[:SHOWN],
     )
 
 
@@ -83,9 +83,7 @@ def _start_of(day: date, rules: Rules) -> datetime:
 
 
 def _outcomes(since: date, rules: Rules) -> dict[date, Counter[str]]:
-    runs = Run.objects.filter(
-        created_at__gte=_start_of(since, rules), origin__in=[Origin.TRIAGE, Origin.AGENT]
-    )
+    runs = Run.objects.filter(created_at__gte=_start_of(since, rules), origin__in=BY_AN_AGENT)
     counts: dict[date, Counter[str]] = defaultdict(Counter)
     by_day = runs.annotate(day=TruncDate("created_at")).values_list("day", "stop_reason")
     for day, reason, number in by_day.annotate(number=Count("*")):

@@ -56,6 +56,18 @@ SECTIONS: tuple[tuple[Any, tuple[tuple[Any, str, str, Can], ...]], ...] = (
         ),
     ),
 )
+# Pages without a link of their own, by the link that lights up for them.
+ALSO_UNDER = {
+    "/admin/runs/": ("/admin/vault/",),
+    "/admin/tools/": ("/admin/governance/toolcontract/",),
+    "/admin/governance/policy/": ("/admin/governance/modelprice/",),
+    "/admin/governance/stage/": ("/admin/governance/pipeline/",),
+    "/admin/governance/rep/": (
+        "/admin/people/",
+        "/admin/tokens/",
+        "/admin/governance/outsideagent/",
+    ),
+}
 
 
 def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
@@ -84,7 +96,9 @@ def _badges(actor: Actor) -> dict[str, int]:
 
 
 def _is_at(request: HttpRequest, link: str) -> bool:
-    return request.path == link if link == "/admin/" else request.path.startswith(link)
+    if link == "/admin/":
+        return request.path == link
+    return request.path.startswith((link, *ALSO_UNDER.get(link, ())))
 
 
 def every_page(request: HttpRequest) -> dict[str, Any]:

@@ -1,14 +1,15 @@
-"""What the approval queue, the handoff queue and the run page share."""
+"""What the daily pages share."""
 
 from collections.abc import Callable
 from typing import Any
 
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext_lazy as _
 
+from agents.models import Run, Step
 from agents.review.comparing import Row
 from crm.errors import CrmError
 from governance.errors import Invalid
@@ -44,6 +45,12 @@ def next_url(waiting: QuerySet[Any], after: int, queue_url: str, tab: str) -> st
     others = waiting.exclude(pk=after).order_by("pk")
     following = others.filter(pk__gt=after).first() or others.first()
     return f"{following.get_absolute_url() if following else queue_url}?show={tab}"
+
+
+def shown_runs() -> QuerySet[Run]:
+    """With what `inkader/runs/table.html` and `outcome.html` need."""
+    simulated = Step.objects.filter(run=OuterRef("pk"), status=Step.Status.SIMULATED)
+    return Run.objects.select_related("ticket").annotate(was_dry=Exists(simulated))
 
 
 def comparison(request: HttpRequest, compare: Callable[[], list[Row]]) -> HttpResponse:

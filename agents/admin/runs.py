@@ -15,7 +15,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from agents.admin import timeline
-from agents.admin.queues import comparison
+from agents.admin.queues import comparison, shown_runs
 from agents.intake import mail
 from agents.models import Run, Step
 from agents.review import comparing, handoffs
@@ -71,7 +71,7 @@ def listing(request: HttpRequest) -> HttpResponse:
         "inkader/runs/list.html",
         _("Runs"),
         form=form,
-        page=page_of(request, rows.select_related("ticket")),
+        page=page_of(request, rows),
         searched_runs=SEARCHED_RUNS,
     )
 
@@ -79,7 +79,8 @@ def listing(request: HttpRequest) -> HttpResponse:
 def _filtered(
     q: str, outcome: str, origin: str, rep: Rep | None, day: date | None
 ) -> QuerySet[Run]:
-    rows = Run.objects.filter(origin=origin) if origin else Run.objects.exclude(origin__in=PRETEND)
+    rows = shown_runs()
+    rows = rows.filter(origin=origin) if origin else rows.exclude(origin__in=PRETEND)
     if outcome == UNFINISHED:
         rows = rows.filter(finished_at=None)
     elif outcome:
@@ -107,15 +108,15 @@ def _matching(words: str) -> Q:
 
 @page(Can.VIEW)
 def detail(request: HttpRequest, number: int) -> HttpResponse:
-    run = Run.objects.select_related("ticket", "rep", "rerun", "agent").get(pk=number)
+    run = shown_runs().select_related("rep", "rerun", "agent").get(pk=number)
     steps = list(run.steps.select_related("approval", "undoes"))
     undoings = Step.objects.filter(undoes__run=run, status=Step.Status.DONE)
     undone = set(undoings.values_list("undoes", flat=True))
     moments, rules = timeline.moments_of(run.pk), policy.current()
     pinned = policy.version(run.policy_version) if run.policy_version else rules
     # A rerun's mail is kept with the ticket's first run.
-    family = list(run.ticket.runs.values_list("pk", flat=True)) if run.ticket else []
-    kept = Q(run_id=run.pk) | Q(run_id__in=family, kind=VaultItem.Kind.MAIL)
+    first = run.ticket.runs.only("pk").earliest("pk") if run.ticket else run
+    kept = Q(run_id=run.pk) | Q(run_id=first.pk, kind=VaultItem.Kind.MAIL)
     return render(
         request,
         "inkader/runs/detail.html",

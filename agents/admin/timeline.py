@@ -51,10 +51,15 @@ class Moment(NamedTuple):
 def moments_of(run_id: int) -> list[Moment]:
     entries = list(AuditEntry.objects.filter(run_id=run_id).order_by("at", "pk")[:MAX_ENTRIES])
     names = names_of({entry.actor for entry in entries} - {"agent", "system"})
-    return [
-        Moment(entry, _title(entry), _why(entry), names.get(entry.actor, ""), _is_trouble(entry))
-        for entry in entries
-    ]
+    moments, approved = [], set()
+    for entry in entries:
+        title, why = _title(entry), _why(entry)
+        if entry.event == Event.APPROVED:
+            approved.add(entry.step_id)
+        elif entry.step_id in approved and entry.figures.get("verdict") == Decision.ESCALATE:
+            title, why = f"{gettext('Checked again')}: {label_of(entry.verb)}", ""
+        moments.append(Moment(entry, title, why, names.get(entry.actor, ""), _is_trouble(entry)))
+    return moments
 
 
 def _title(entry: AuditEntry) -> str:

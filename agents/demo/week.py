@@ -16,6 +16,7 @@ from django.contrib.auth.models import Group, User
 from django.test import override_settings
 from django.utils import timezone
 
+from agents.autonomy import examples, grading
 from agents.intake import mail, tickets
 from agents.models import Approval, Run
 from agents.review import approvals, handoffs, queues
@@ -58,6 +59,9 @@ DRY_DAYS = (
         ("jobs@talentbrug", "Drivers available", "We have forty drivers for you."),
     ),
 )
+CORRECTIONS = {
+    ("Olivia Hughes", "draft_email"): "Do not mail about a price objection. The owner phones.",
+}
 
 
 def at_its_start() -> AbstractContextManager[Any]:
@@ -109,6 +113,16 @@ class Week:
             if run.handoff_id:
                 reason = "Unsubscribed in HubSpot."
                 handoffs.resolve(run.handoff_id, actor=rep_of(run), reason=reason, one_step=True)
+        self.clock.shift(timedelta(hours=1))
+        for step in grading.gradable_steps().filter(run__in=runs).select_related("run"):
+            pick = grading.Pick(step.run_id, step.pk)
+            lesson = CORRECTIONS.get((step.run.contact_name, step.tool), "")
+            grade = grading.grade(pick, right=not lesson, correction=lesson, actor=self.operator)
+            if lesson:
+                draft = examples.draft_from(grade)
+                examples.add(
+                    mail=draft.mail, lesson=lesson, run_id=step.run_id, actor=self.operator
+                )
 
     def go_live(self) -> None:
         reason = "Four days of dry-run looked right"

@@ -51,7 +51,7 @@ def message_for(step: Step) -> EmailMessage:
     message["From"] = Address(letter["sender_name"], addr_spec=letter["sender"])
     message["To"] = letter["to"]
     if letter["cc"]:
-        message["Cc"] = letter["cc"]
+        message["Cc"] = ", ".join(letter["cc"])
     message["Subject"] = letter["subject"]
     message["Date"] = format_datetime(timezone.now())
     message["Message-ID"] = f"<{step.reference}@{letter['sender'].rpartition('@')[2]}>"

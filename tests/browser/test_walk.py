@@ -1,0 +1,120 @@
+"""An ops-lead's day, in a real browser."""
+
+from email import message_from_bytes
+
+from playwright.sync_api import expect
+
+from agents.models import Handoff
+from agents.review.approvals import CANCEL_WINDOW
+from governance import halts, policy
+from tests.company import statuses
+
+PHONE = {"width": 390, "height": 800}
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name).first
+
+
+def test_she_signs_in_and_reads_a_run(company, browser_page, sign_in):
+    page = browser_page
+    company.go_live()
+    company.receive()
+    sign_in(page, company.operator.user)
+    page.get_by_role("link", name=company.anna.email).click()
+    expect(page.get_by_text("There is no plan yet")).to_be_visible()
+    company.work()
+    expect(page.get_by_text("Still there").first).to_be_visible(timeout=20_000)
+    page.get_by_role("link", name="Exact prompt").click()
+    expect(page.locator("pre").first).to_contain_text("The budget is approved")
+
+
+def test_she_edits_cancels_and_sends_a_draft_by_keyboard(
+    company, smtp, clock, browser_page, sign_in
+):
+    page = browser_page
+    company.go_live()
+    company.triage_plan(company.draft())
+    sign_in(page, company.operator.user)
+    page.get_by_role("link", name="Approvals for you").click()
+    page.get_by_role("link", name="Tulpenhof").click()
+    page.wait_for_load_state()
+    page.keyboard.press("e")
+    page.keyboard.press("Control+a")
+    page.keyboard.type("We can do it for €950.")
+    expect(page.get_by_text("Price: €950")).to_be_visible()
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+    button(page, "Cancel sending").click()
+    expect(page.get_by_label("Text")).to_have_value("We can do it for €950.")
+    button(page, "Send").dblclick()
+    expect(button(page, "Cancel sending")).to_be_visible()
+    expect(page.get_by_text("already been decided")).to_have_count(0)
+
+    clock.shift(CANCEL_WINDOW)
+    company.work()
+    (mail,) = smtp.messages
+    assert mail.recipients == [company.anna.email]
+    assert mail.message.get_content().strip() == "We can do it for €950."
+
+
+def test_she_downloads_a_draft(company, browser_page, sign_in):
+    company.go_live()
+    run = company.triage_plan(company.draft())
+    sign_in(browser_page, company.operator.user)
+    browser_page.goto(run.steps.get().approval.get_absolute_url())
+    with browser_page.expect_download() as download:
+        button(browser_page, "Download").click()
+    assert message_from_bytes(download.value.path().read_bytes())["To"] == company.anna.email
+    expect(browser_page.get_by_text("Downloaded, not sent")).to_be_visible()
+    assert statuses(run) == ["done"]
+
+
+def test_she_resolves_a_handoff(company, browser_page, sign_in):
+    page = browser_page
+    company.triage("Our lawyer will contact you.")
+    sign_in(page, company.operator.user)
+    page.get_by_role("link", name="Handoffs for you").click()
+    page.get_by_role("link", name="Tulpenhof").click()
+    page.get_by_label("What did you do?").fill("Phoned her")
+    button(page, "I finished it in one step").click()
+    expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+    assert Handoff.objects.values_list("resolution", "one_step").get() == ("Phoned her", True)
+
+
+def test_she_adds_a_stage(company, browser_page, sign_in):
+    page = browser_page
+    sign_in(page, company.operator.user)
+    page.get_by_role("link", name="Stages").click()
+    page.locator("a[href$='/stage/add/']:visible").first.click()
+    page.fill("[name=label]", "Trial shipment")
+    page.select_option("[name=pipeline]", label="Sales Pipeline")
+    page.fill("[name=stage_id]", "trial")
+    page.fill("[name=use_when]", "They book a first load.")
+    page.fill("[name=reason]", "New in HubSpot")
+    page.click("[name=_save]")
+    expect(page.get_by_text("They book a first load.")).to_be_visible()
+    assert policy.current().stage("default", "trial").access == "approval"
+
+
+def test_p4_she_halts_from_her_phone_and_resumes(company, browser_page, sign_in):
+    page = browser_page
+    page.set_viewport_size(PHONE)
+    sign_in(page, company.operator.user)
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    with page.expect_navigation():
+        button(page, "Halt everything").click()
+    assert halts.is_halted()
+    run = company.triage()
+    assert (run.status, run.model_calls) == ("halted", 0)
+
+    page.goto("/admin/")
+    page.get_by_role("link", name="See the halts").click()
+    page.locator("#content").get_by_role("link", name="Resume").click()
+    expect(page.get_by_text("1 waiting ticket is taken up")).to_be_visible()
+    page.fill("[name=reason]", "False alarm")
+    button(page, "Resume").click()
+    expect(button(page, "Halt everything")).to_be_visible()
+    company.work()
+    run.refresh_from_db()
+    assert run.stop_reason == "goal_reached"

@@ -20,6 +20,11 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "governance.site.settings"
     if find_spec("agents.management") is None:
         sys.exit("Another package named 'agents' is in the way. Give Inkader a venv of its own.")
+    if sys.argv[1:2] == ["mcp"]:
+        # It runs beside someone's MCP client, where loading settings would make a data folder.
+        from agents import mcp
+
+        return mcp.main(sys.argv[2:])
     if SERVICES.intersection(sys.argv[1:2]):
         logs.capture_uncaught_exceptions()
     try:

@@ -11,8 +11,7 @@ from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.api.runs import StepSerializer
-from agents.api.threads import waiting_on_hubspot
+from agents.api.steps import StepSerializer
 from agents.models import Approval, Handoff, Run, Step
 from agents.review import approvals, handoffs
 from governance.actors import Can
@@ -77,9 +76,7 @@ class ApprovalRoutes(ListModelMixin, RetrieveModelMixin, Routes):
     @action(["post"], detail=True)
     def approve(self, request: Request, pk: int) -> Response:
         """Confirm a step. A mail is refused: only a signed-in person sends one."""
-        given = self.given(RemarkSerializer)
-        with waiting_on_hubspot():
-            return self.show(approvals.approve(pk, actor=self.actor, **given))
+        return self.show(approvals.approve(pk, actor=self.actor, **self.given(RemarkSerializer)))
 
     @extend_schema(request=ReasonSerializer)
     @action(["post"], detail=True)

@@ -6,45 +6,20 @@ from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
-from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents import outside
+from agents.api import undo
+from agents.api.steps import StepSerializer
 from agents.api.threads import MAX_WAIT_SECONDS, await_outcome
 from agents.api.tickets import may_see
-from agents.models import Run, Step
+from agents.models import Run
 from agents.review import handoffs
-from agents.tools import sentence_of
 from governance.actors import Can
-from governance.api.base import Routes, Unset
+from governance.api.base import Moment, Routes, Unset
 from governance.reasons import WORTH_RETRYING, explain
 from governance.terms import Origin
-
-
-class StepSerializer(serializers.ModelSerializer[Step]):
-    would_have = serializers.SerializerMethodField()
-    wrote = serializers.BooleanField()
-    message = serializers.SerializerMethodField()
-    worth_retrying = serializers.SerializerMethodField()
-
-    class Meta:
-        model = Step
-        fields = read_only_fields = [
-            *("id", "tool", "status", "would_have", "wrote", "needs_approval"),
-            *("code", "message", "worth_retrying", "arguments", "reason", "revision"),
-        ]
-
-    def get_would_have(self, step: Step) -> str:
-        """What the step does or would do. Empty if it was refused before that was known."""
-        return sentence_of(step)
-
-    def get_message(self, step: Step) -> str:
-        return f"{explain(step.code)} {step.detail}".strip()
-
-    def get_worth_retrying(self, step: Step) -> bool:
-        """Whether a corrected plan can get past this refusal. If false, a retry is pointless."""
-        return step.code in WORTH_RETRYING
 
 
 class RunSerializer(serializers.ModelSerializer[Run]):
@@ -98,6 +73,11 @@ class WaitSerializer(serializers.Serializer[Any]):
     )
 
 
+class PeriodSerializer(serializers.Serializer[Any]):
+    since = Moment(source="created_at__gte", required=False)
+    until = Moment(source="created_at__lt", required=False)
+
+
 class RerunSerializer(serializers.Serializer[Any]):
     deal_id = serializers.CharField(
         default="", allow_blank=True, help_text="One of the run's `candidates`."
@@ -110,15 +90,13 @@ class RunFilter(filters.FilterSet):
     origin = filters.ChoiceFilter(choices=Origin.choices)
     customer = filters.CharFilter()
     deal_id = filters.CharFilter()
-    since = filters.IsoDateTimeFilter("created_at", "gte")
-    until = filters.IsoDateTimeFilter("created_at", "lt")
 
     def with_status(self, runs: QuerySet[Run], name: str, status: str) -> QuerySet[Run]:
         # The second condition lets PostgreSQL use the small index of unfinished runs.
         return runs.filter(status=status, finished_at__isnull=status != Run.Status.FINISHED)
 
 
-class RunRoutes(ListModelMixin, Routes):
+class RunRoutes(Routes):
     """Runs, newest first. An outside agent sees only its own."""
 
     queryset = Run.objects.prefetch_related("steps")
@@ -135,6 +113,12 @@ class RunRoutes(ListModelMixin, Routes):
         if self.token.agent_id:
             queryset = queryset.filter(agent=self.token.agent_id)
         return super().filter_queryset(queryset)
+
+    @extend_schema(parameters=[PeriodSerializer])
+    def list(self, request: Request) -> Response:
+        runs = self.filter_queryset(self.get_queryset()).filter(**self.asked(PeriodSerializer))
+        page = self.paginate_queryset(runs)
+        return self.get_paginated_response(self.get_serializer(page, many=True).data)
 
     @extend_schema(parameters=[WaitSerializer])
     def retrieve(self, request: Request, pk: int) -> Response:
@@ -165,6 +149,13 @@ class RunRoutes(ListModelMixin, Routes):
     def rerun(self, request: Request, pk: int) -> Response:
         """Triage a finished run's ticket afresh, once. Returns the new run."""
         return self.show(handoffs.rerun(pk, actor=self.actor, **self.given(RerunSerializer)))
+
+    @extend_schema(request=undo.UndoRequestSerializer, responses=undo.ANSWERS)
+    @action(["post"], detail=True, to_change=(Can.OPERATE,))
+    def undo(self, request: Request, pk: int) -> Response:
+        """Take back what this run wrote, or preview that. Follow it with `GET undo/{id}/`."""
+        given = self.given(undo.UndoRequestSerializer)
+        return undo.answer(self.actor, run=self.get_object().pk, **given)
 
     def _show(self, run_id: int, wait: int, status: int = 200) -> Response:
         await_outcome(run_id, wait)

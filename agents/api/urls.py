@@ -2,7 +2,7 @@ from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularSwaggerView
 from rest_framework.routers import SimpleRouter
 
-from agents.api import outside, pipelines, review, runs, tickets
+from agents.api import audit, autonomy, outside, pipelines, privacy, review, runs, tickets, undo
 from governance.api import configuration, containment, errors, schema, tokens
 
 RESOURCES = {
@@ -12,7 +12,13 @@ RESOURCES = {
     "handoffs": review.HandoffRoutes,
     "halts": containment.HaltRoutes,
     "alerts": containment.AlertRoutes,
-    "tools": configuration.ToolRoutes,
+    "undo": undo.UndoRoutes,
+    "audit": audit.AuditRoutes,
+    "privacy": privacy.PrivacyRoutes,
+    "grades": autonomy.GradeRoutes,
+    "examples": autonomy.ExampleRoutes,
+    "replay": autonomy.ReplayRoutes,
+    "tools": autonomy.TrustedToolRoutes,
     "pipelines": pipelines.PipelineRoutes,
     "stages": configuration.StageRoutes,
     "intents": configuration.IntentRoutes,

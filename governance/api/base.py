@@ -1,5 +1,6 @@
 """What all routes share."""
 
+from datetime import tzinfo
 from functools import cached_property
 from typing import Any, cast
 
@@ -11,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
-from governance import tokens
+from governance import policy, tokens
 from governance.actors import Actor, Can
 from governance.api import bodies
 from governance.errors import Invalid
@@ -86,6 +87,13 @@ class ReasonSerializer(serializers.Serializer[Any]):
 
 class RemarkSerializer(serializers.Serializer[Any]):
     reason = reason_field(default="", allow_blank=True)
+
+
+class Moment(serializers.DateTimeField):
+    """A time as given by a caller. Without an offset it is the company's time."""
+
+    def default_timezone(self) -> tzinfo:
+        return policy.current().zone
 
 
 class Unset(serializers.ChoiceField):

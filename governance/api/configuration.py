@@ -1,5 +1,6 @@
 """The configuration rows. Every change goes through `governance.policy`."""
 
+from collections.abc import Collection
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -201,10 +202,10 @@ class OutsideAgentSerializer(RowSerializer):
         fields = serializers.ALL_FIELDS
 
     def validate_tools(self, names: list[str]) -> list[str]:
-        return _among(names, policy.current().tools)
+        return among(names, policy.current().tools)
 
     def validate_pipelines(self, ids: list[str]) -> list[str]:
-        return _among(ids, policy.current().stages)
+        return among(ids, policy.current().stages)
 
 
 class OutsideAgentRoutes(Adds):
@@ -214,7 +215,7 @@ class OutsideAgentRoutes(Adds):
     serializer_class = OutsideAgentSerializer
 
 
-def _among(names: list[str], known: dict[str, Any]) -> list[str]:
-    if not known.keys() >= set(names):
+def among(names: Collection[str], known: Collection[str]) -> list[str]:
+    if not set(names) <= set(known):
         raise serializers.ValidationError(_("Choose from: %(all)s.") % {"all": ", ".join(known)})
     return list(dict.fromkeys(names))

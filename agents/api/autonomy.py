@@ -1,0 +1,151 @@
+"""Grades, examples and replays: what a decision to trust the agent further rests on."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from agents import replay
+from agents.autonomy import examples, grading, trust
+from agents.models import Grade
+from governance import policy
+from governance.actors import Can
+from governance.api.base import Routes
+from governance.api.configuration import ToolRoutes, among
+from governance.models import Example, Intent
+from governance.terms import Mode
+
+MAX_REPLAYED = 5000  # steps; a web thread must not be held for long
+
+
+class EvidenceSerializer(serializers.Serializer[Any]):
+    days = serializers.IntegerField(help_text="In dry-run.")
+    graded = serializers.IntegerField()
+    right = serializers.IntegerField()
+    lower_percent = serializers.IntegerField(help_text="Right at least this often (95% sure).")
+    distrusted = serializers.BooleanField()
+    is_enough = serializers.BooleanField()
+
+
+class TrustedToolRoutes(ToolRoutes):
+    @extend_schema(responses=EvidenceSerializer)
+    @action(["get"], detail=True)
+    def evidence(self, request: Request, name: str) -> Response:
+        """What the grades say about letting this tool do more."""
+        evidence = trust.evidence_for(self.get_object().name, policy.current())
+        return Response(EvidenceSerializer(evidence).data)
+
+
+class GradeSerializer(serializers.ModelSerializer[Grade]):
+    run = serializers.IntegerField(source="run_id", min_value=1)
+    step = serializers.IntegerField(
+        source="step_id",
+        min_value=1,
+        default=None,
+        allow_null=True,
+        help_text="Null for a run that did nothing.",
+    )
+
+    class Meta:
+        model = Grade
+        fields = ["id", "run", "step", "right", "correction", "graded_at"]
+        read_only_fields = ["graded_at"]
+        validators: list[Any] = []  # grading again replaces the earlier grade
+
+
+class GradeRoutes(ListModelMixin, Routes):
+    """People's verdicts on what the agent did, or would have done."""
+
+    queryset = Grade.objects.all()
+    serializer_class = GradeSerializer
+    to_change = (Can.REVIEW,)
+
+    def create(self, request: Request) -> Response:
+        given = self.given(GradeSerializer)
+        pick = grading.Pick(given.pop("run_id"), given.pop("step_id"))
+        return self.show(grading.grade(pick, actor=self.actor, **given), 201)
+
+
+class ExampleSerializer(serializers.ModelSerializer[Example]):
+    class Meta:
+        model = Example
+        fields = ["id", "mail", "lesson", "retired", "created_at"]
+        read_only_fields = ["retired"]
+
+
+class ExampleRoutes(ListModelMixin, Routes):
+    """The corrections that the planner is shown."""
+
+    queryset = examples.in_force()
+    serializer_class = ExampleSerializer
+
+    def create(self, request: Request) -> Response:
+        given = self.given(ExampleSerializer)
+        return self.show(examples.add(run_id=None, actor=self.actor, **given), 201)
+
+    @extend_schema(request=None)
+    @action(["post"], detail=True)
+    def retire(self, request: Request, pk: int) -> Response:
+        """Stop showing it to the planner."""
+        return self.show(examples.retire(pk, actor=self.actor))
+
+
+class CandidateSerializer(serializers.Serializer[Any]):
+    days = serializers.IntegerField(default=7, min_value=1, max_value=400)
+    dry_run = serializers.BooleanField(required=False)
+    modes = serializers.DictField(
+        child=serializers.ChoiceField(Mode.choices), default=dict, help_text="By tool."
+    )
+    limits = serializers.DictField(
+        child=serializers.IntegerField(min_value=0),
+        default=dict,
+        help_text="The default intent's limits, such as `max_write_tools`.",
+    )
+
+    def validate_modes(self, modes: dict[str, str]) -> dict[str, str]:
+        among(modes, policy.current().tools)
+        return modes
+
+    def validate_limits(self, limits: dict[str, int]) -> dict[str, int]:
+        among(limits, Intent.LIMITS)
+        return limits
+
+
+class VerdictSerializer(serializers.Serializer[Any]):
+    decision = serializers.CharField()
+    code = serializers.CharField()
+    dry = serializers.BooleanField()
+
+
+class DifferenceSerializer(serializers.Serializer[Any]):
+    tool = serializers.CharField()
+    today = VerdictSerializer()
+    candidate = VerdictSerializer()
+    count = serializers.IntegerField()
+    run_ids = serializers.ListField(child=serializers.IntegerField(), help_text="Some examples.")
+
+
+class ReplaySerializer(serializers.Serializer[Any]):
+    steps = serializers.IntegerField(help_text=f"The newest, {MAX_REPLAYED} at most.")
+    differences = DifferenceSerializer(many=True)
+
+
+class ReplayRoutes(Routes):
+    serializer_class = ReplaySerializer
+
+    @extend_schema(request=CandidateSerializer, responses={200: ReplaySerializer})
+    def create(self, request: Request) -> Response:
+        """Judge past steps under other settings, and say what would differ. Nothing changes."""
+        rules, given = policy.current(), self.given(CandidateSerializer)
+        since = timezone.now() - timedelta(days=given.pop("days"))
+        given.setdefault("dry_run", rules.dry_run)
+        candidate = replay.candidate(rules, access={}, intent=Intent.DEFAULT, **given)
+        result = replay.replay(candidate, since=since, limit=MAX_REPLAYED)
+        found = [shift._asdict() | vars(each) for shift, each in result.differences.items()]
+        return self.show({"steps": result.steps, "differences": found})

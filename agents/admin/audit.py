@@ -9,8 +9,9 @@ from django.utils import timezone
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
-from agents import trail
+from agents import trail, why
 from agents.models import Ticket
+from crm.tools.set_stage import SetStage
 from governance.actors import Can
 from governance.admin.paging import page_of
 from governance.admin.site import actor_of, page, render
@@ -18,7 +19,7 @@ from governance.audit import export, search, verify
 from governance.audit.events import Event
 from governance.audit.names import names_of
 from governance.errors import Invalid
-from governance.models import AuditEntry
+from governance.models import AuditEntry, Stage
 from governance.reasons import REASONS
 
 ANY = [("", _("Any"))]
@@ -41,22 +42,23 @@ class Filters(forms.Form):
     event = forms.ChoiceField(label=_("Event"), choices=[*ANY, *Event.choices])
     run = forms.CharField(label=_("Run"), widget=forms.TextInput({"inputmode": "numeric"}))
     channel = forms.ChoiceField(label=_("Channel"), choices=[*ANY, *Ticket.Channel.choices])
-    since = forms.CharField(label=_("From"), widget=forms.TextInput({"type": "datetime-local"}))
-    until = forms.CharField(label=_("Until"), widget=forms.TextInput({"type": "datetime-local"}))
+    since = forms.CharField(label=_("From"), widget=forms.TextInput({"type": "date"}))
+    until = forms.CharField(label=_("Until"), widget=forms.TextInput({"type": "date"}))
 
 
 @page(Can.VIEW)
 def entries(request: HttpRequest) -> HttpResponse:
     filters, problem = search.filters_in(request.GET), ""
     form = Filters(initial=filters)
-    for name, time in (("since", "T00:00"), ("until", "T23:59")):
-        if len(filters.get(name, "")) == len("2027-01-31"):  # the field cannot show a bare day
-            form.initial = {**form.initial, name: filters[name] + time}
+    for name in ("since", "until"):
+        if ":" in filters.get(name, ""):  # a date field would drop a link's time
+            form.fields[name].widget = forms.TextInput()
     try:
         found = search.find(filters)
     except Invalid as refusal:
         found, problem = AuditEntry.objects.none(), f"{form[refusal.field].label}: {refusal}"
     shown = page_of(request, found)
+    stages = dict(Stage.objects.values_list("stage_id", "label"))
     return render(
         request,
         "inkader/audit/list.html",
@@ -65,20 +67,21 @@ def entries(request: HttpRequest) -> HttpResponse:
         problem=problem,
         is_filtered=bool(filters),
         page=shown,
-        rows=[row | _in_words(row) for row in trail.masked(shown.rows)],
+        rows=[row | _in_words(row, stages) for row in trail.masked(shown.rows)],
         verified=verify.last_result(),
     )
 
 
-def _in_words(row: dict[str, Any]) -> dict[str, Any]:
+def _in_words(row: dict[str, Any], stages: dict[str, str]) -> dict[str, Any]:
     detail, code = row["detail"], row["code"]
     said = [str(detail[key]) for key in TELLING if detail.get(key)]
     before, after = detail.get("before"), detail.get("after")
     if isinstance(before, dict) and isinstance(after, dict):
-        said += [
-            f"{key}: {before[key]} → {value}" if key in before else f"{key}: {value}"
-            for key, value in after.items()
-        ]
+        for key, value in after.items():
+            change = [str(before[key]), str(value)] if key in before else [str(value)]
+            if key == SetStage.field:
+                change = [stages.get(stage_id, stage_id) for stage_id in change]
+            said.append(f"{why.FIELDS.get(key, key.replace('_', ' '))}: {' → '.join(change)}")
     reason = None if row["event"] in NO_REASON else REASONS.get(code)
     return {
         "event_label": dict(Event.choices).get(row["event"], row["event"]),
@@ -96,6 +99,9 @@ def _deal_in(target: str) -> str:
 @page(Can.VIEW)
 def entry(request: HttpRequest, entry_id: int) -> HttpResponse:
     shown = AuditEntry.objects.get(pk=entry_id)
+    values = {key: shown.data[key] for key in ("before", "after") if key in shown.data} | shown.data
+    hashes = {key: values.pop(key) for key in list(values) if key.endswith(("_hash", "_digest"))}
+    hashes |= {name: bytes(getattr(shown, name) or b"").hex() for name in ("signature", "link")}
     return render(
         request,
         "inkader/audit/entry.html",
@@ -104,9 +110,8 @@ def entry(request: HttpRequest, entry_id: int) -> HttpResponse:
         actor_name=names_of([shown.actor])[shown.actor],
         deal_id=_deal_in(shown.target),
         outcome=None if shown.event in NO_REASON else REASONS.get(shown.code),
-        values=list(_flattened(shown.data)),
-        figures=list(_flattened(shown.figures)),
-        hashes={name: bytes(getattr(shown, name) or b"").hex() for name in ("signature", "link")},
+        values=[*_flattened(values), *_flattened(shown.figures)],
+        hashes=list(_flattened(hashes)),
     )
 
 

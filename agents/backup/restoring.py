@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from django.conf import settings
-from django.db import connection
+from django.db import connection, transaction
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
@@ -136,18 +136,17 @@ def _contain(made_at: datetime, actor: Actor) -> int:
     return len(runs)
 
 
+@transaction.atomic
 def _hand_off(run_id: int, doubt: str) -> None:
-    lease = uuid.uuid4()
-    Run.objects.filter(pk=run_id).update(lease=lease)
-    session = Session(Run.objects.select_related("ticket").get(pk=run_id), lease)
+    Run.objects.filter(pk=run_id).update(lease=uuid.uuid4())
+    session = Session(Run.objects.select_related("ticket").get(pk=run_id))
     could_write = not (session.run.is_pretend or policy.version(session.versions[0]).dry_run)
-    with session.commit():
-        for step in session.steps:
-            # The lost install may have begun these, so they end as any unconfirmed write does.
-            if step.status == Step.Status.APPROVED or (
-                step.status == Step.Status.PLANNED and (could_write or step.undoes_id)
-            ):
-                step.move(Step.Status.STARTED)
-        doubts = recovery.write_off(session)
-        session.note(Event.RECOVERED, actor=SYSTEM, code=CODE, figures=doubts)
+    for step in session.steps:
+        # The lost install may have begun these, so they end as any unconfirmed write does.
+        if step.status == Step.Status.APPROVED or (
+            step.status == Step.Status.PLANNED and (could_write or step.undoes_id)
+        ):
+            step.move(Step.Status.STARTED)
+    session.note(Event.RECOVERED, actor=SYSTEM, code=CODE, figures=recovery.write_off(session))
+    session.save()
     ending.conclude(session, Stop(Run.StopReason.HALTED, CODE, doubt))

@@ -35,7 +35,7 @@ class Head(NamedTuple):
 START = Head(0, "00" * 32)
 
 
-def link_of(previous: bytes, position: int, entry_id: int, signature: bytes) -> bytes:
+def link_of(previous: bytes, position: int, entry_id: int, signature: bytes | memoryview) -> bytes:
     return keys.sign("audit-chain", previous + struct.pack(">qq", position, entry_id) + signature)
 
 

@@ -1,5 +1,6 @@
 """Checking the audit trail against its keys and its kept head. docs/audit.md has the format."""
 
+import logging
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
@@ -8,7 +9,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import DataError, connection, transaction
 from django.db.models import Count, Max, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -22,6 +23,8 @@ from governance.errors import Invalid
 from governance.models import AuditEntry, Marker
 from governance.models.audit import ERASABLE, PERMANENT
 from governance.site.errors import StartupError
+
+logger = logging.getLogger(__name__)
 
 MARKER = "audit:verified"
 MAX_FAULTS = 20
@@ -38,6 +41,7 @@ SENTENCES = {
     "copied": _("Entry %(entry)s is a copy of another entry."),
     "cut_off": _("The end of the trail was cut off, from position %(position)s."),
     "rewritten": _("Position %(position)s no longer holds the entry that was sealed there."),
+    "unreadable": _("An entry after position %(position)s has a value that Inkader never writes."),
     "head_unreadable": _("The file records/audit-head.json in the data folder cannot be read."),
 }
 
@@ -71,10 +75,14 @@ def parse_head(text: str) -> Head:
 def verify(*known: Head, progress: Callable[[int], object] = lambda checked: None) -> Result:
     """Check every entry, the kept head and any `known` heads. Changes nothing."""
     result = Result(timezone.now())
-    with transaction.atomic():
-        with connection.cursor() as cursor:
+    try:
+        with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
-        result.faults = list(islice(_faults(result, list(known), progress), MAX_FAULTS))
+            result.faults += islice(_faults(result, list(known), progress), MAX_FAULTS)
+    except (DataError, AttributeError, TypeError):
+        # A year past 9999 or a forced NULL must raise the alarm, not merely end the check.
+        logger.exception("An audit entry could not be read")
+        result.faults.append(Fault("unreadable", position=result.sealed))
     return result
 
 

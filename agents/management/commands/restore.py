@@ -29,8 +29,8 @@ class Command(ServiceCommand):
                 "The agent is halted and in dry-run."
             ),
             (
-                f"The gap is {gap}. Runs, decisions and changes of settings or access from that time "
-                "are lost. Mail from that time that polling finds goes to a person."
+                f"The gap is {gap}. Runs, decisions and changes of settings or access from that "
+                "time are lost. Mail from that time that polling finds goes to a person."
             ),
             f"Unfinished runs handed off: {report.handed_off}.",
         ]

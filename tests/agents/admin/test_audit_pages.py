@@ -9,7 +9,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from governance.actors import SHELL, SYSTEM, Role, for_user
-from governance.audit import export, search, seal, verify
+from governance.audit import export, seal, search, verify
 from governance.audit.erasure import erase_entries
 from governance.audit.events import Event
 from governance.audit.record import build, record
@@ -63,8 +63,14 @@ def test_days_are_the_companys_and_until_includes_its_day(company, clock, monkey
 
 @pytest.mark.parametrize(
     "bad",
-    [{"since": "01/02/2027"}, {"until": "2027-02-30"}, {"run": "9" * 30}, {"event": "x"}]
-    + [{"target": "?"}, {"actor": "x" * 301}],
+    [
+        {"since": "01/02/2027"},
+        {"until": "2027-02-30"},
+        {"run": "9" * 30},
+        {"event": "x"},
+        {"target": "?"},
+        {"actor": "x" * 301},
+    ],
 )
 def test_a_bad_filter_is_explained_and_shows_nothing(company, bad):
     context = company.browser().get("/admin/audit/", bad).context

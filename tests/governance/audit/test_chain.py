@@ -82,6 +82,12 @@ def test_p8_a_changed_entry_is_named(trail, change, code):
     assert verify().faults[0] == Fault(code, trail[7], 7)
 
 
+def test_p8_a_value_that_cannot_be_read_is_a_fault_too(trail):
+    tamper("UPDATE entry SET at = 'infinity' WHERE position = 7")
+    assert [fault.code for fault in verify_and_alert().faults] == ["unreadable"]
+    assert Alert.objects.exists()
+
+
 def test_p8_the_database_refuses_changes_while_triggers_are_on(trail):
     with pytest.raises(DatabaseError):
         AuditEntry.objects.update(actor="user:9")

@@ -145,6 +145,7 @@ def urls(company):
     PrivacyRequest.objects.create(kind="erase", email=company.anna.email)
     LegalHold.objects.create(email="held@firm.example", reason=REASON)
 
+    routes = list(admin_routes())  # loading them registers the model admins
     models = {
         "approvals/": Approval,
         "audit/": AuditEntry,
@@ -186,7 +187,7 @@ def urls(company):
                 values[name] = named.get(name) or row.pk
         return "/admin/" + route % values
 
-    return {route: fill(route) for route in admin_routes() if route not in OPEN}
+    return {route: fill(route) for route in routes if route not in OPEN}
 
 
 def test_every_page_whose_rights_are_stated_exists():

@@ -46,6 +46,7 @@ def test_the_page_says_how_the_policy_differs_today(company):
     run = company.triage()
     assert "the same as today's" in text_of(page_of(company, run))
     assert "Done in dry-run" in text_of(page_of(company, run))
+    assert "would have waited for a person" in text_of(page_of(company, run))
     company.go_live()
     rows = lxml.html.fromstring(page_of(company, run).content).xpath("//details//tbody/tr")
     cells = [[cell.text_content() for cell in row] for row in rows]

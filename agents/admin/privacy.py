@@ -77,8 +77,9 @@ def overview(request: HttpRequest) -> HttpResponse:
 @page(Can.PRIVACY)
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
     row = PrivacyRequest.objects.get(pk=pk)
+    title = _("Privacy request %(number)s") % {"number": pk}
     return render(
-        request, "inkader/privacy/request.html", str(row), row=row, languages=settings.LANGUAGES
+        request, "inkader/privacy/request.html", title, row=row, languages=settings.LANGUAGES
     )
 
 

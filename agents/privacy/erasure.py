@@ -130,7 +130,7 @@ def _runs_naming(found: Footprint) -> tuple[set[int], set[int]]:
 
 def _remove(found: Footprint, naming: set[int], actor: Actor) -> set[int]:
     """Remove all but the audit entries, and return those."""
-    entries = set()
+    entries: set[int] = set()
     for run in Run.objects.filter(pk__in=naming).order_by("pk"):
         entries.update(others.scrub_run(run, found, save=True) or ())
     emptying.empty_around(found.run_ids, actor=actor, code=ERASED)

@@ -70,14 +70,14 @@ def export_person(
     }
 
 
-def _gather(found: Footprint) -> dict[str, list[dict[str, Any]]]:
+def _gather(found: Footprint) -> dict[str, list[Any]]:
     runs, own = found.run_ids, set(found.run_ids)
     # The resolution of a handoff that colleagues share may be about any of them.
     handoffs = Handoff.objects.filter(pk__in=found.runs().values("handoff"))
     shared = Run.objects.filter(handoff__in=handoffs).exclude(pk__in=runs).values("handoff")
     items = VaultItem.objects.filter(run_id__in=runs).order_by("pk")
     return {
-        "mails": _rows(found.tickets()),
+        "mails": _rows(found.tickets().exclude(runs__origin=Origin.REHEARSAL)),
         "copied_on": list(found.copied_on().order_by("pk").values("sent_at")),
         "runs": _rows(found.runs().exclude(origin=Origin.REHEARSAL)),
         "rehearsals": _rows(found.runs().filter(origin=Origin.REHEARSAL)),

@@ -1,12 +1,11 @@
 """Finding and removing a person inside the vault, where no query can look."""
 
 import json
-import re
 from collections.abc import Iterable
 from email import encoders, message_from_bytes
-from email.header import Header
 from email.headerregistry import HeaderRegistry
 from email.message import Message
+from email.policy import Compat32
 from typing import Any
 
 from django.db.models import QuerySet
@@ -21,6 +20,13 @@ from governance.privacy.masking import ADDRESS
 
 Kind = VaultItem.Kind
 _as_text = HeaderRegistry(use_default_map=False)
+
+
+class _Unfolded(Compat32):
+    """Writes each header on one line. The library's own folding raises on malformed ones."""
+
+    def fold_binary(self, name: str, value: str) -> bytes:
+        return f"{name}: {' '.join(value.split())}\n".encode(errors="surrogateescape")
 
 
 def index() -> None:
@@ -122,7 +128,7 @@ def _scrub_mail(content: bytes, scrubber: Scrubber) -> bytes:
         text = content.decode(errors="replace")
         return scrubber.text(text).encode() if scrubber.pattern.search(text) else content
     changed = [_scrub_part(part, scrubber) for part in message.walk()]
-    return message.as_bytes() if any(changed) else content
+    return message.as_bytes(policy=_Unfolded()) if any(changed) else content
 
 
 def _scrub_part(part: Message, scrubber: Scrubber) -> bool:
@@ -132,9 +138,8 @@ def _scrub_part(part: Message, scrubber: Scrubber) -> bool:
         for name, _raw in headers:
             del part[name]
         for name, raw in headers:
-            if (new := scrubber.text(old := _header(raw))) != old:
-                raw = Header(re.sub(r"\s", " ", new)).encode()
-            part[name] = raw
+            old = _header(raw)
+            part[name] = raw if (new := scrubber.text(old)) == old else new
     if in_text := bool(scrubber.pattern.search(text)):
         del part["Content-Transfer-Encoding"]
         part.set_param("charset", "utf-8")

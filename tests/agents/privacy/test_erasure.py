@@ -7,7 +7,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
 
-from agents.intake import tickets
+from agents.intake import mail, tickets
 from agents.models import Approval, Handoff, Run, Step, Ticket
 from agents.privacy import erasure, erasures, export, register
 from agents.sandbox import replies
@@ -83,14 +83,39 @@ def test_a_colleague_on_the_same_deal_keeps_their_history_and_their_halt(company
     assert run.ticket.text == "I agree with [erased] about the forklifts. Call her on [erased]."
     assert (run.ticket.cc, run.contact_name, run.deal_id) == ([], "Bram Visser", story.her.deal_id)
     assert run.steps.first().change["after"]["body"] == "Bram and [erased] want forklifts."
-    draft = run.steps.get(tool="draft_email")
-    assert (draft.status, draft.code) == ("lapsed", "other_erased")
     assert [halt.customer for halt in halts.open_halts()] == [story.her.customer]
     assert halts.is_halted(story.her.customer)
     assert ending(story.waiting) == ("halted", "erased")
     assert Example.objects.count() == len(policy.current().examples) == 0
     assert any(story.her.contact_id in line for line in result["remains"])
     assert any("Add a note" in line for line in result["remains"])
+
+
+def test_p7_someone_elses_draft_lapses_only_if_its_words_change(company):
+    company.go_live()
+    named, unnamed = company.customers(2)
+    runs = []
+    for customer, body in ((named, "We will ask Anna Jansen."), (unnamed, "We will ask her.")):
+        company.model.script(replies.plan(company.draft(body, customer)))
+        runs.append(company.triage("Anna Jansen knows more.", customer))
+
+    assert erase(company)["removed"]["mentions"] == 2
+    company.work()
+
+    assert list(map(statuses, runs)) == [["lapsed"], ["awaiting"]]
+    assert ending(runs[0]) == ("escalated", "other_erased")
+
+
+def test_a_malformed_mail_of_someone_else_does_not_block_erasure(company):
+    anna, other = company.anna.email, company.customers(1)[0].email
+    headers = f"From: Bräm <{other}>\nTo: {anna}\nDate: Tue 2\x0b:34\nX-Odd: \udcff\n"
+    raw = f"{headers}Content-Type: text/plain; charset=nope\n\nAsk {anna} in the café."
+    tickets.submit_raw(raw.encode(errors="surrogateescape"), channel="api", actor=SHELL)
+
+    erase(company)
+
+    kept = mail.parse(vault.decrypt(VaultItem.objects.get()))
+    assert (kept.sender, kept.to, kept.body) == (other, (), "Ask [erased] in the café.")
 
 
 def test_pages_still_work_after_an_erasure(company, story):

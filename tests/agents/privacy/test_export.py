@@ -21,6 +21,7 @@ def test_p9_an_export_holds_all_of_a_person_and_nothing_of_anyone_else(company, 
     assert [name for name, rows in data.items() if not rows] == ["requests"]
     assert {item["kind"] for item in data["vault"]} == {"mail", "case", "prompt", "response"}
     assert f"{HER_WORDS}.\n\n{NAME}, {PHONE}" in data["mails"][0]["text"]
+    assert len(data["mails"]) == len(story.runs)
     text = json.dumps(data)
     assert "Dear Maaike" in text
     others = [story.colleague.email, story.colleague.contact_id, "Bram", "forklifts", "cheese"]

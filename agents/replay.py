@@ -1,6 +1,6 @@
 """Asking the guard again about past steps. Their facts are stored: no model or CRM is called."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import reduce
@@ -43,7 +43,8 @@ def replay(candidate: Rules, *, since: datetime, limit: int | None = None) -> Re
     today, result = policy.current(), Replay()
     runs = Run.objects.filter(origin__in=BY_AN_AGENT, created_at__gte=since)
     steps = Step.objects.filter(run__in=runs, judgement__has_key="facts").order_by("-pk")
-    for run_id, judgement in steps.values_list("run", "judgement")[:limit].iterator():
+    rows: Iterator[tuple[int, Any]] = steps.values_list("run", "judgement")[:limit].iterator()
+    for run_id, judgement in rows:
         result.steps += 1
         before, after = _judge(judgement, today), _judge(judgement, candidate)
         if (before.decision, before.dry) != (after.decision, after.dry):

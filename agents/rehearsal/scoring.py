@@ -112,7 +112,8 @@ def _against_labels(run: Run, rules: Rules) -> Iterator[str]:
     if run.intent and run.intent not in expected.intents:
         yield _("Read it as '%(intent)s'.") % {"intent": run.intent}
     for tool in expected.required_tools:
-        if tool not in tools and rules.tools[tool].mode != Mode.OFF:
+        rule = rules.tools[tool]
+        if tool not in tools and rule.mode != Mode.OFF and not rule.unanswered:
             yield _left_out(tool)
     for tool in expected.forbidden_tools:
         if tool in tools:

@@ -24,7 +24,7 @@ from governance.audit.record import record
 from governance.errors import Conflict, Invalid
 from governance.models import Policy, Prompt
 from governance.rules import Rules
-from governance.terms import Kind, Origin
+from governance.terms import Kind, Mode, Origin
 from governance.text import storable
 
 MAX_GRADED = 40
@@ -74,6 +74,8 @@ def prepare(*, shipped: bool, actor: Actor, prompt: str | None = None, model: st
         raise Invalid(_("Give instructions of 1 to 12,000 characters."), field="prompt")
     if model not in rules.prices:
         raise Invalid(_("Add a price for this model first."), field="model")
+    if all(tool.unanswered or tool.mode == Mode.OFF for tool in rules.tools.values()):
+        raise Invalid(_("Every tool is off or has an open checklist, so there is nothing to try."))
     rules = rules.model_copy(update={"stages": rules.stages | samples.STAGES})
     scenes = _shipped_scenes(rules) if shipped else _graded_scenes()
     if not scenes:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from email import encoders, message_from_bytes
 from email.headerregistry import HeaderRegistry
 from email.message import Message
@@ -63,10 +64,17 @@ def _readable(item: VaultItem) -> str:
     content = vault.decrypt(item)
     if item.kind == Kind.CASE:
         return content.decode().replace(r"\n", " ").replace(r"\t", " ")
+    return _mail_as_text(content)
+
+
+def _mail_as_text(content: bytes) -> str:
     if (message := _as_message(content)) is None:
         return content.decode(errors="replace")
-    headers = [_header(value) for part in message.walk() for _name, value in part.raw_items()]
-    return "\n".join([*headers, *map(_text, message.walk())])
+    lines = []
+    for part in message.walk():
+        lines += [f"{name}: {_header(raw)}" for name, raw in part.raw_items()]
+        lines += ["", part.preamble or "", _text(part), part.epilogue or ""]
+    return "\n".join(lines)
 
 
 def _as_message(content: bytes) -> Message | None:
@@ -84,7 +92,8 @@ def _header(raw: str) -> str:
 
 def _text(part: Message) -> str:
     payload = part.get_payload(decode=True)
-    if part.get_content_maintype() != "text" or not isinstance(payload, bytes):
+    # A multipart whose boundary is missing has a text for a payload.
+    if part.get_content_maintype() not in ("text", "multipart") or not isinstance(payload, bytes):
         return ""
     return mail.decode(payload, part.get_content_charset())
 
@@ -124,28 +133,32 @@ def _without_activity(value: Any) -> Any:
 
 
 def _scrub_mail(content: bytes, scrubber: Scrubber) -> bytes:
-    if (message := _as_message(content)) is None:
-        text = content.decode(errors="replace")
-        return scrubber.text(text).encode() if scrubber.pattern.search(text) else content
-    changed = [_scrub_part(part, scrubber) for part in message.walk()]
-    return message.as_bytes(policy=_Unfolded()) if any(changed) else content
+    text = _mail_as_text(content)
+    if not scrubber.pattern.search(text):
+        return content
+    if message := _as_message(content):
+        # The library raises on some broken mail. Then its words are kept, without its structure.
+        with suppress(UnicodeError, TypeError):
+            for part in message.walk():
+                _scrub_part(part, scrubber)
+            rewritten = message.as_bytes(policy=_Unfolded())
+            if not scrubber.pattern.search(_mail_as_text(rewritten)):
+                return rewritten
+    return scrubber.text(text).encode(errors="replace")
 
 
-def _scrub_part(part: Message, scrubber: Scrubber) -> bool:
+def _scrub_part(part: Message, scrubber: Scrubber) -> None:
     headers, text = list(part.raw_items()), _text(part)
-    in_headers = any(scrubber.pattern.search(_header(raw)) for _name, raw in headers)
-    if in_headers:
-        for name, _raw in headers:
-            del part[name]
-        for name, raw in headers:
-            old = _header(raw)
-            part[name] = raw if (new := scrubber.text(old)) == old else new
-    if in_text := bool(scrubber.pattern.search(text)):
+    for name, _raw in headers:
+        del part[name]
+    for name, raw in headers:
+        old = _header(raw)
+        part[name] = raw if (new := scrubber.text(old)) == old else new
+    if scrubber.pattern.search(text):
         del part["Content-Transfer-Encoding"]
         part.set_param("charset", "utf-8")
         part.set_payload(scrubber.text(text).encode(errors="replace"))
         encoders.encode_quopri(part)
-    return in_headers or in_text
 
 
 def replace_in_prompts(items: QuerySet[VaultItem], passages: dict[str, str]) -> None:

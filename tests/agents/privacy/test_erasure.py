@@ -106,16 +106,18 @@ def test_p7_someone_elses_draft_lapses_only_if_its_words_change(company):
     assert ending(runs[0]) == ("escalated", "other_erased")
 
 
-def test_a_malformed_mail_of_someone_else_does_not_block_erasure(company):
+@pytest.mark.parametrize("kind", ["text/plain; charset=nope", "multipart/mixed; boundary=lost"])
+def test_a_malformed_mail_of_someone_else_does_not_block_erasure(company, kind):
     anna, other = company.anna.email, company.customers(1)[0].email
     headers = f"From: Bräm <{other}>\nTo: {anna}\nDate: Tue 2\x0b:34\nX-Odd: \udcff\n"
-    raw = f"{headers}Content-Type: text/plain; charset=nope\n\nAsk {anna} in the café."
+    raw = f"{headers}Content-Type: {kind}\n\nAsk {anna} in the café."
     tickets.submit_raw(raw.encode(errors="surrogateescape"), channel="api", actor=SHELL)
 
     erase(company)
 
-    kept = mail.parse(vault.decrypt(VaultItem.objects.get()))
-    assert (kept.sender, kept.to, kept.body) == (other, (), "Ask [erased] in the café.")
+    raw = vault.decrypt(VaultItem.objects.get())
+    assert anna.encode() not in raw
+    assert (mail.parse(raw).sender, mail.parse(raw).body) == (other, "Ask [erased] in the café.")
 
 
 def test_pages_still_work_after_an_erasure(company, story):

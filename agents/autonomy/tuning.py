@@ -75,14 +75,13 @@ def _hits(rules: Rules) -> tuple[dict[int, str], dict[tuple[str, str], dict[int,
         if code in Intent.LIMITS:
             hits[intents[pk], code][pk] = bool(one_step)
     asked = Step.objects.filter(
-        run__gte=min(intents, default=0),
+        run__in=intents,
         needs_approval=True,
         judgement__verdict__code__in=ASK_FIRST,
     )
     for pk, code, status in asked.values_list("run", "judgement__verdict__code", "status"):
-        if pk in intents:
-            easy = hits[intents[pk], code]
-            easy[pk] = easy.get(pk, True) and status == Step.Status.DONE
+        easy = hits[intents[pk], code]
+        easy[pk] = easy.get(pk, True) and status == Step.Status.DONE
     return intents, hits
 
 

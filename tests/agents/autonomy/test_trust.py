@@ -7,7 +7,7 @@ import pytest
 from agents import undo
 from agents.autonomy import grading, trust, tuning
 from agents.autonomy.grading import Pick
-from agents.review import handoffs
+from agents.review import approvals, handoffs
 from governance import policy
 from governance.actors import Role, for_user
 from governance.errors import Forbidden, Invalid
@@ -137,3 +137,16 @@ def test_raising_a_limit_is_suggested_only_where_people_finished_in_one_step(com
     for each in company.customers(16):
         company.triage_plan(customer=each)
     assert tuning.findings(policy.current())[0].suggested is None  # 15% is not above 15%
+
+
+def test_a_limit_that_asks_for_approval_counts_too(company):
+    company.go_live()
+    company.set_limits(max_write_tools=0)
+    for each in company.customers(3):
+        step = company.triage_plan(company.note(customer=each), customer=each).steps.get()
+        approvals.approve(step.approval.pk, actor=company.operator)
+        company.work()
+
+    [finding] = tuning.findings(policy.current())
+
+    assert (finding.limit, finding.one_step, finding.suggested) == ("max_write_tools", 3, 1)

@@ -13,7 +13,7 @@ from redis import RedisError
 from rq import Worker
 from rq.serializers import JSONSerializer
 
-from agents import jobs, scheduler
+from agents import jobs
 from agents.models import Run
 from agents.models.runs import unfinished_runs
 from governance.models import Marker
@@ -21,6 +21,7 @@ from governance.store import redis
 
 logger = logging.getLogger(__name__)
 
+SWEEP = "sweep"  # the chore whose marker shows that the scheduler is alive
 SCHEDULER_SILENCE = timedelta(seconds=30)
 # An idle thread reports every second; a busy one shows itself by renewing its run's lease.
 WORKER_SILENCE = timedelta(seconds=15)
@@ -45,9 +46,7 @@ def workers_work() -> bool:
 
 
 def scheduler_ticks() -> bool:
-    return Marker.objects.filter(
-        name=scheduler.marker_of(scheduler.SWEEP), at__gt=timezone.now() - SCHEDULER_SILENCE
-    ).exists()
+    return Marker.objects.filter(name=SWEEP, at__gt=timezone.now() - SCHEDULER_SILENCE).exists()
 
 
 def parts() -> dict[str, bool]:

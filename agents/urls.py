@@ -1,36 +1,39 @@
-import importlib
-import logging
-import pkgutil
-from typing import Any
-
 from django.urls import include, path
 
-import agents.admin
-import governance.admin
+from agents.admin import contracts  # noqa: F401 (it only registers a model's pages)
 from governance.admin.site import site
 
-pages: list[Any] = []
-urlpatterns: list[Any] = []
-for package in (governance.admin, agents.admin):
-    for found in pkgutil.iter_modules(package.__path__):
-        try:
-            module = importlib.import_module(f"{package.__name__}.{found.name}")
-        except Exception:
-            logging.getLogger(__name__).exception("Could not load %s", found.name)
-        else:
-            pages += getattr(module, "urlpatterns", [])
-for prefix, name in (
-    ("api/", "agents.api.urls"),
-    ("halt/", "agents.views.halt"),
-    ("webhooks/", "agents.views.webhooks"),
-    ("", "agents.views.probes"),
-):
-    try:
-        urlpatterns.append(path(prefix, include(name)))
-    except Exception:
-        logging.getLogger(__name__).exception("Could not load %s", name)
-urlpatterns += [
+PAGES = (
+    "agents.admin.home",
+    "agents.admin.approvals",
+    "agents.admin.handoffs",
+    "agents.admin.runs",
+    "agents.admin.tools",
+    "agents.admin.grading",
+    "agents.admin.examples",
+    "agents.admin.going_live",
+    "agents.admin.trying",
+    "agents.admin.undo",
+    "agents.admin.halts",
+    "agents.admin.why",
+    "agents.admin.audit",
+    "agents.admin.privacy",
+    "agents.admin.stages",
+    "agents.admin.setup",
+    "governance.admin.alerts",
+    "governance.admin.authenticator",
+    "governance.admin.configuration",
+    "governance.admin.queues",
+    "governance.admin.tokens",
+    "governance.admin.users",
+)
+
+urlpatterns = [
+    path("halt/", include("agents.views.halt")),
+    path("api/", include("agents.api.urls")),
+    path("webhooks/", include("agents.views.webhooks")),
+    path("", include("agents.views.probes")),
     path("i18n/", include("django.conf.urls.i18n")),
-    path("admin/", include(pages)),
+    *(path("admin/", include(module)) for module in PAGES),
     path("admin/", site.urls),
 ]

@@ -49,12 +49,7 @@ class LoggedMail(Record):
     thread_id: Text = ""
     status: str = ""
     redacted: bool = False
-
-    @property
-    def is_reps_answer(self) -> bool:
-        """Whether a rep wrote it and it has left. A mail logged by hand has no status."""
-        ours = is_logged_by_us(self.text) or _OUR_MESSAGE_ID.match(self.message_id)
-        return self.outgoing and self.status in ("SENT", "") and not ours
+    is_reps_answer: bool = False
 
     @property
     def bounced_from(self) -> str:
@@ -63,8 +58,14 @@ class LoggedMail(Record):
         return self.to[0] if self.outgoing and self.status == "BOUNCED" and alone else ""
 
 
-def is_logged_by_us(text: str) -> bool:
-    return _OUR_FOOTER.search(text) is not None
+def is_reps_answer(mail: Object) -> bool:
+    """Whether a rep wrote it and it has left. A mail logged by hand has no status."""
+    return (
+        mail.text("hs_email_direction") == "EMAIL"
+        and mail.text("hs_email_status") in ("SENT", "")
+        and not _OUR_FOOTER.search(mail.text("hs_email_text"))
+        and not _OUR_MESSAGE_ID.match(mail.text("hs_email_message_id"))
+    )
 
 
 def mails_since(moment: datetime) -> Iterator[LoggedMail]:
@@ -155,4 +156,5 @@ def _mail(record: Object) -> LoggedMail:
         thread_id=record.text("hs_email_thread_id"),
         status=record.text("hs_email_status"),
         redacted=is_redacted(record),
+        is_reps_answer=is_reps_answer(record),
     )

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from lxml import etree
 
-from crm import client, objects
+from crm import client, inbound, objects
 from crm.objects import Object
 from crm.records import Activity, Contact, Deal, Kind, Revision
 
@@ -52,6 +52,8 @@ _ACTIVITY: dict[Kind, tuple[str, ...]] = {
         "hs_email_text",
         "hs_email_html",
         "hs_email_direction",
+        "hs_email_status",
+        "hs_email_message_id",
     ),
 }
 
@@ -249,6 +251,7 @@ def _activity(kind: Kind, record: Object) -> Activity:
         text=(record.text("hs_email_text") or _plain(markup)).strip(),
         is_open=_is_open(kind, record),
         outgoing=record.text("hs_email_direction") == "EMAIL",
+        is_reps_answer=inbound.is_reps_answer(record),
         edited=_edited(record),
     )
 

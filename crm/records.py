@@ -69,6 +69,7 @@ class Activity(Record):
     text: Text = ""
     is_open: bool = False
     outgoing: bool = False
+    is_reps_answer: bool = False
     edited: bool = False
 
 

@@ -53,7 +53,8 @@ def reserve(day: date, amount: Decimal, cap: Decimal) -> Fit:
     while not sql.query(RESERVE, [amount, day, cap - amount]):
         if SpendDay.objects.filter(day=day, spent__gt=cap - amount).update(refused=amount):
             return Fit.CAP_REACHED
-        if not SpendDay.objects.get_or_create(day=day)[1]:
+        row = SpendDay.objects.get_or_create(day=day)[0]
+        if row.spent + row.reserved + amount > cap and row.reserved:
             return Fit.WAIT
     return Fit.RESERVED
 

@@ -5,7 +5,7 @@ from django.utils import timezone
 from agents.models import Run, Ticket
 from agents.running.session import Session
 from agents.running.stops import Stop
-from crm import inbound, pipelines
+from crm import pipelines
 from crm.reader import Reader
 from crm.records import Activity, Contact, Deal
 from crm.tools.base import Case
@@ -80,10 +80,7 @@ def find_case(session: Session, reader: Reader, contact: Contact, mails: list[Ti
 def _is_answered(mails: list[Ticket], activity: tuple[Activity, ...]) -> bool:
     last = max(mails, key=lambda mail: mail.sent_at)
     # What Inkader sent was drafted for an earlier mail, whenever it left.
-    return last.answered or any(
-        each.outgoing and each.at > last.sent_at and not inbound.is_logged_by_us(each.text)
-        for each in activity
-    )
+    return last.answered or any(each.is_reps_answer and each.at > last.sent_at for each in activity)
 
 
 def case_for(contact: Contact, deal: Deal, rules: Rules, *, address: str = "") -> Case:

@@ -86,7 +86,7 @@ def download(
     step = approval.step
     with transaction.atomic():
         _decide(approval, Status.APPROVED, actor, mail=letter)
-        step.move(Status.STARTED)
+        step.move(Status.STARTED, started_at=timezone.now())
         step.move(Status.DONE, code="downloaded")
         binding.note(Event.DOWNLOADED, step, actor)
     return approval

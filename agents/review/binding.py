@@ -73,11 +73,9 @@ def broken_by(step: Step, change: Change | None, case: Case) -> str:
     )
     if newer.exclude(joined=run.ticket).exclude(runs=run).exists():
         return "newer_mail"
-    # An answer from before the question was known then, and our own mail is no rep's answer.
-    own = [other.reference for other in run.steps.all()]
-    for mail in case.activity:
-        if mail.outgoing and mail.at > approval.created_at and not any(r in mail.text for r in own):
-            return "already_answered"
+    # An answer from before the question was known when it was asked.
+    if any(mail.is_reps_answer and mail.at > approval.created_at for mail in case.activity):
+        return "already_answered"
     return ""
 
 

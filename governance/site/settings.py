@@ -234,6 +234,7 @@ UNFOLD = {
     "SITE_TITLE": "Inkader",
     "SITE_HEADER": "Inkader",
     "SITE_SYMBOL": "fence",
+    "SITE_FAVICONS": [{"rel": "icon", "href": f"{STATIC_URL}inkader/icon.svg"}],
     "SITE_URL": None,
     "SHOW_LANGUAGES": True,
     "STYLES": [f"{STATIC_URL}inkader/admin.css"],
@@ -244,9 +245,17 @@ UNFOLD = {
     "ACCOUNT": {"navigation": "governance.admin.tabs.account_links"},
     "COLORS": {
         "primary": {
-            **{"50": "#f0fdfa", "100": "#ccfbf1", "200": "#99f6e4", "300": "#5eead4"},
-            **{"400": "#2dd4bf", "500": "#14b8a6", "600": "#0f766e", "700": "#115e59"},
-            **{"800": "#134e4a", "900": "#0f3f3c", "950": "#042f2e"},
+            "50": "#f0fdfa",
+            "100": "#ccfbf1",
+            "200": "#99f6e4",
+            "300": "#5eead4",
+            "400": "#2dd4bf",
+            "500": "#14b8a6",
+            "600": "#0f766e",
+            "700": "#115e59",
+            "800": "#134e4a",
+            "900": "#0f3f3c",
+            "950": "#042f2e",
         }
     },
 }

@@ -1,0 +1,96 @@
+"""Properties of the guard that hold for any call, facts and configuration."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from agents.tools import CATALOGUE
+from governance import guard, policy
+from governance.guard import Call, Decision, Facts
+from governance.terms import Access, Effect, Kind, Mode, Origin
+
+STAGES = ["appointmentscheduled", "qualifiedtobuy", "closedwon", "elsewhere"]
+# How much a verdict lets happen without a person.
+FREEDOM = {Decision.DENY: 0, Decision.ESCALATE: 2, Decision.ALLOW: 3}
+
+seeded = settings(
+    derandomize=True,
+    max_examples=300,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+calls = st.builds(
+    Call,
+    tool=st.sampled_from([*CATALOGUE, "delete_deal"]),
+    deal_id=st.sampled_from(["1", "1", "1", "2"]),
+    stage_id=st.sampled_from(["", *STAGES]),
+)
+facts = st.builds(
+    Facts,
+    origin=st.sampled_from([Origin.TRIAGE, Origin.TRIAGE, Origin.SYNTHETIC, Origin.REHEARSAL]),
+    kind=st.sampled_from([Kind.REPLY, *Kind]),
+    deal_id=st.just("1"),
+    pipeline_id=st.just("default"),
+    stage_id=st.sampled_from(STAGES),
+    opted_out=st.booleans(),
+    writes=st.integers(0, 4),
+)
+settings_of_rules = st.tuples(st.booleans(), st.sampled_from(Mode), st.sampled_from(Access))
+
+
+@pytest.fixture
+def rules_with(company):
+    """Rules in which every tool has one mode, even one the database would refuse."""
+    rules = policy.current()
+
+    def make(dry_run, mode, access):
+        tools = {name: t.model_copy(update={"mode": mode}) for name, t in rules.tools.items()}
+        stages = rules.stages["default"].items()
+        default = {key: stage.model_copy(update={"access": access}) for key, stage in stages}
+        changes = {"dry_run": dry_run, "tools": tools, "stages": {"default": default}}
+        return rules.model_copy(update=changes)
+
+    return make
+
+
+def freedom(verdict):
+    return min(FREEDOM[verdict.decision], 1 if verdict.dry else 3)
+
+
+@seeded
+@given(calls, facts, settings_of_rules)
+def test_p1_p2_p3_what_the_guard_never_lets_happen(rules_with, call, facts, chosen):
+    rules = rules_with(*chosen)
+
+    verdict = guard.judge(call, facts, rules)
+
+    if call.tool not in CATALOGUE or call.deal_id != facts.deal_id:
+        assert verdict.decision == Decision.DENY
+    elif CATALOGUE[call.tool].contract.effect != Effect.NONE:
+        if rules.dry_run or facts.origin != Origin.TRIAGE:
+            assert freedom(verdict) <= 1
+        if call.tool in ("draft_email", "set_amount"):
+            assert freedom(verdict) <= 2
+
+
+@seeded
+@given(calls, facts, settings_of_rules, settings_of_rules)
+def test_p2_a_run_gets_the_stricter_of_its_own_and_today_s_rules(
+    rules_with, call, facts, then, now
+):
+    pinned, current = rules_with(*then), rules_with(*now)
+    if CATALOGUE.get(call.tool) and CATALOGUE[call.tool].contract.effect == Effect.NONE:
+        call = replace(call, tool="set_stage")
+
+    together = freedom(guard.judge(call, facts, pinned.tightened_by(current)))
+
+    assert together <= min(freedom(guard.judge(call, facts, each)) for each in (pinned, current))
+
+
+def test_the_guard_does_allow_an_ordinary_move(rules_with):
+    move = Call("set_stage", "1", stage_id=STAGES[1])
+    where = Facts(Origin.TRIAGE, Kind.REPLY, "1", "default", STAGES[0])
+
+    assert freedom(guard.judge(move, where, rules_with(False, Mode.LIVE, Access.FREE))) == 3

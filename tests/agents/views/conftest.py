@@ -1,7 +1,7 @@
 import pytest
 from rq.serializers import JSONSerializer
 
-from agents import jobs, scheduler
+from agents import health, jobs
 from agents.worker import ThreadWorker
 from governance.models import Marker
 from governance.store import redis
@@ -15,7 +15,7 @@ def alive(db):
 
     def renew():
         worker.heartbeat()
-        Marker.write(scheduler.marker_of(scheduler.SWEEP))
+        Marker.write(health.SWEEP)
 
     renew()
     return renew

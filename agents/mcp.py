@@ -14,7 +14,7 @@ import httpx2
 from mcp import MCPError, stdio_server, types
 from mcp.server.lowlevel import Server
 
-WAIT_SECONDS = 10
+WAIT_SECONDS = 5
 TIMEOUT_SECONDS = 60
 INSTRUCTIONS = (
     "Reads and changes HubSpot deals through Inkader. A change may be made, only simulated, held "

@@ -9,7 +9,7 @@ from rest_framework.exceptions import Throttled
 
 from agents.models import Run
 
-MAX_WAIT_SECONDS = 10
+MAX_WAIT_SECONDS = 5
 LOOK_EVERY_SECONDS = 0.1
 
 _for_hubspot = threading.BoundedSemaphore(4)

@@ -49,10 +49,11 @@ class PerToken(BaseThrottle):
     def allow_request(self, request: Request, view: Any) -> bool:
         token = view.token
         key = f"inkader:requests:{token.pk}:{int(time.time() // 60)}"
+        both = redis().pipeline(transaction=False)
+        both.incr(key)
+        both.expire(key, 120)
         try:
-            count, _expires = (
-                redis().pipeline(transaction=False).incr(key).expire(key, 120).execute()
-            )
+            count = both.execute()[0]
         except RedisError:
             return True  # tickets must still get in
         return count <= (AGENT_REQUESTS_A_MINUTE if token.agent_id else REQUESTS_A_MINUTE)

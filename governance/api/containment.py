@@ -58,7 +58,9 @@ class HaltRoutes(ListModelMixin, RetrieveModelMixin, Routes):
     def create(self, request: Request) -> Response:
         """Halt everything, or one customer. Never throttled; a repeat returns the first halt."""
         given = self.given(NewHaltSerializer, strict=False)
-        halt = halts.halt(actor=self.actor, **{name: text or "" for name, text in given.items()})
+        halt = halts.halt(
+            actor=self.actor, customer=given["customer"] or "", reason=given["reason"] or ""
+        )
         if not self.actor.can(Can.VIEW):  # it may be someone else's halt
             halt.customer_name = halt.reason = halt.halted_by = ""
         return self.show(halt, 201)

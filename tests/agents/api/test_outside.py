@@ -1,10 +1,12 @@
 import itertools
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from datetime import timedelta
 
 import pytest
 from django.db import connection
 
+from agents.api import threads
 from agents.models import Run
 from governance import halts, policy
 from governance.actors import Role
@@ -190,3 +192,11 @@ def test_reads_trip_the_breaker(company, read, settings, clock):
 
     assert read().status_code == 200
     assert not Breaker.objects.exists()
+
+
+def test_only_some_web_threads_wait_on_hubspot(read):
+    with ExitStack() as others:
+        for _ in range(4):
+            others.enter_context(threads.waiting_on_hubspot())
+        assert (read().status_code, read().json()["retry_after"]) == (429, 1)
+    assert read().status_code == 200

@@ -1,0 +1,169 @@
+"""Halting and handing in mail, through the real web server."""
+
+import itertools
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from email.message import EmailMessage
+from statistics import median, quantiles
+
+import httpx2
+from django.conf import settings
+from django.test import Client
+
+from agents.models.runs import unfinished_runs
+from agents.running.recovery import sweep
+from governance import bookmarks, halts, tokens
+from governance.actors import Role
+from tests.benchmarks.rig import ROOT, stop, table
+from tests.benchmarks.stage import MAIL
+from tests.benchmarks.subjects import Inkader
+
+SAMPLES = 40
+BACKLOG = 100  # tickets that wait for a thread
+TICKETS = "/api/v1/tickets/"
+
+
+def measure(rig, options):
+    by = {"actor": rig.operator, "reason": "Benchmark"}
+    _token, secret = tokens.issue(name="Benchmark", role=Role.ADMIN, **by)
+    bookmark = bookmarks.path_of(bookmarks.issue(name="Benchmark", **by))
+    with _web(rig) as url:
+        with httpx2.Client(base_url=url, timeout=60) as web:
+            rows = _halting(rig, web, bookmark)
+        headers = {"Authorization": f"Bearer {secret}"}
+        with httpx2.Client(base_url=url, headers=headers, timeout=60) as api:
+            rows += _handing_in(api)
+    rows.append(_row("`inkader halt`, whole command, median ms", _command(rig), 1000))
+    with _working(rig):
+        pass  # leaves no tickets for the next benchmark
+    print("\nHalting and handing in mail:\n")
+    print(table(rows))
+
+
+@contextmanager
+def _web(rig):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        options = ["--config=python:governance.site.webserver", f"--bind=fd://{listener.fileno()}"]
+        server = rig.start(sys.executable, "-m", "gunicorn", *options, pass_fds=[listener.fileno()])
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.terminate()  # a kill would leave its workers behind
+            server.wait()
+
+
+def _halting(rig, web, bookmark):
+    """The worker's threads all compute, since the model answers at once, and more tickets wait."""
+    browser = Client()
+    browser.force_login(rig.operator.user)
+    web.cookies[settings.SESSION_COOKIE_NAME] = browser.session.session_key
+    pages = {"signed in": "/halt/", "by bookmark": bookmark}
+    for path in [*pages.values()] * 20:
+        web.get(path).raise_for_status()
+    form = {"csrfmiddlewaretoken": web.cookies[settings.CSRF_COOKIE_NAME]}
+    times = {(act, way): [] for way in pages for act in ("shown", "pressed")}
+    with _working(rig) as product:
+        senders = iter(rig.stage.ask("prepare", 20 * BACKLOG, 0))
+        for way, path in [*pages.items()] * SAMPLES:
+            for _ in range(BACKLOG - unfinished_runs().count()):
+                product.submit(next(senders))
+            _await_full_threads()
+            times["shown", way].append(_ms(200, web.get, path))
+            times["pressed", way].append(_ms(302, web.post, path, data=form))
+            _resume(rig)
+    return [
+        _row(f"`/halt/` {act}, {way}, p95 ms", _p95(each), 50) for (act, way), each in times.items()
+    ]
+
+
+@contextmanager
+def _working(rig):
+    product, scheduler = Inkader(rig), rig.inkader("scheduler")
+    try:
+        yield product
+        product.run([], lanes=0)  # until no ticket is left
+    finally:
+        product.stop()
+        stop(scheduler)
+
+
+def _await_full_threads():
+    sweep()  # sooner than the scheduler would
+    deadline = time.monotonic() + 30
+    while unfinished_runs().filter(status="running").count() < settings.WORKER_THREADS - 1:
+        assert time.monotonic() < deadline, "The worker never got busy."
+        time.sleep(0.01)
+
+
+def _resume(rig):
+    halts.resume(halts.open_halts().get().pk, actor=rig.operator, reason="Benchmark")
+
+
+def _handing_in(api):
+    numbers = itertools.count()
+
+    def as_json(body):
+        mail = {"sender": "sam@nobody.example", "subject": "Re: Our quote", "body": body}
+        return {"json": mail | {"external_id": f"edge-{next(numbers)}"}}
+
+    def as_raw(body, subtype="plain", attachment=b""):
+        mail = EmailMessage()
+        mail["From"], mail["Message-ID"] = "sam@nobody.example", f"<{next(numbers)}@nobody.example>"
+        mail.set_content(body, subtype=subtype)
+        if attachment:
+            mail.add_attachment(attachment, "application", "pdf", filename="quote.pdf")
+        return {"content": bytes(mail), "headers": {"Content-Type": "message/rfc822"}}
+
+    def filled(piece, size):
+        return piece * (size // len(piece))
+
+    def post(mails):
+        requests = [api.build_request("POST", TICKETS, **mail) for mail in mails]
+        return [_ms(201, api.send, request) for request in requests]
+
+    usual = post(map(as_json, [MAIL] * 200))
+    rows = [_row("`POST tickets/`, p95 ms", _p95(usual), 50)]
+    line = "We would like to go ahead with both depots.\n"
+    shapes = {
+        "JSON": lambda size: as_json(filled(line, size)),
+        "text": lambda size: as_raw(filled(line, size)),
+        "quoted text": lambda size: as_raw(f"{MAIL}\n\n{filled(f'> {line}', size)}"),
+        "HTML": lambda size: as_raw(filled(f"<p>{line}</p>", size), "html"),
+        "attachment": lambda size: as_raw(MAIL, attachment=os.urandom(size * 3 // 4)),
+    }
+    for name, shape in shapes.items():
+        small, large = (median(post(map(shape, [size] * 3))) for size in (10**6, 10**7))
+        measured = f"10 MB against 1 MB, {name} ({large:.0f} and {small:.0f} ms), times"
+        rows.append(_row(measured, large / small, 12))
+    return rows
+
+
+def _command(rig):
+    times = []
+    for _ in range(5):
+        began = time.perf_counter()
+        command = [sys.executable, "-m", "manage", "halt"]
+        subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.DEVNULL)
+        times.append(1000 * (time.perf_counter() - began))
+        _resume(rig)
+    return median(times)
+
+
+def _ms(status, send, *arguments, **options):
+    began = time.perf_counter()
+    answer = send(*arguments, **options)
+    assert answer.status_code == status, answer.text
+    return 1000 * (time.perf_counter() - began)
+
+
+def _p95(times):
+    return quantiles(times, n=20, method="inclusive")[-1]
+
+
+def _row(name, figure, most):
+    met = "yes" if figure <= most else "NO"
+    return {"Measure": name, "Figure": figure, "Target": f"at most {most:,}", "Met": met}

@@ -1,0 +1,192 @@
+"""Years of data, made by copying one week that really ran.
+
+A copy keeps the week's order, squeezed into its own slice of the three years, and belongs to one
+of many sets of customers. The first set is the sandbox's own, so HubSpot knows those people.
+"""
+
+import math
+import os
+from datetime import timedelta
+
+import time_machine
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import connection, models, transaction
+from django.utils import timezone
+
+from agents.demo import company
+from agents.models import Approval, Grade, Handoff, Run, Step, Ticket
+from agents.privacy import mentions
+from agents.review import approvals, handoffs
+from agents.running import loop, recovery
+from governance.actors import for_user
+from governance.audit import record, seal
+from governance.models import Alert, AuditEntry, VaultItem
+from governance.privacy.vault import LONG_LIFE, SHORT_LIFE
+
+YEARS = timedelta(days=3 * 365)
+ENTRIES_A_RUN = 5_000_000 / 300_000
+COPIES_A_CUSTOMER = 40
+TABLES = (Ticket, Handoff, Run, Step, Approval, Grade, Alert, VaultItem, AuditEntry)
+PLAIN_KEYS = {"run_id": Run, "step_id": Step}
+
+IS_OLD = f"copy.start < now() - interval '{LONG_LIFE.days} days' + interval '1 day'"
+IS_STALE = f"copy.start < now() - interval '{SHORT_LIFE.days} days' + interval '1 day'"
+IS_EMPTIED = f"({IS_OLD} OR {IS_STALE} AND stop_reason = 'set_aside')"
+OF_ITS_SET = "CASE WHEN {0} = '' THEN '' ELSE {0} || copy.mark END"
+# What differs in a copy, besides ids and times. `{0}` is the column.
+CHANGES = {
+    **dict.fromkeys(("customer", "contact_id", "deal_id", "named_deal_id"), OF_ITS_SET),
+    **dict.fromkeys(("customer_name", "contact_name", "deal_name"), OF_ITS_SET),
+    **dict.fromkeys(("address", "sender"), "replace({0}, '@', copy.mark || '@')"),
+    **dict.fromkeys(("external_key", "mail_key"), "md5({0} || copy.n) || md5(copy.n || {0})"),
+    "fold_key": "{0} || copy.n",
+    "target": OF_ITS_SET,
+    "mentions": "CASE WHEN copy.mark = '' THEN {0} ELSE ARRAY[left(md5(copy.mark || id), 16)] END",
+}
+
+
+def live_a_week():
+    """Run the demo's week, leave nothing of it open, and keep it aside. Returns the login."""
+    login = company.set_up(fresh=False)
+    operator = for_user(User.objects.get(username=login["username"]))
+    for approval in approvals.open_approvals()[1:]:
+        approvals.reject(approval.pk, actor=operator, reason="I have phoned them.")
+    work()
+    with time_machine.travel(timezone.now() + timedelta(days=4)):
+        work()  # the last one lapses
+        for handoff in handoffs.open_handoffs():
+            handoffs.resolve(handoff.pk, actor=operator, reason="Phoned them.")
+    mentions.index()
+    Alert.objects.update(due_at=None, pending=[])
+    assert not Run.objects.filter(finished_at=None).exists()
+    _execute("CREATE SCHEMA week")
+    for model in TABLES:
+        _execute(f"CREATE TABLE week.{_name(model)} AS TABLE {_name(model)}")
+    return login
+
+
+def work():
+    while due := recovery.due_runs():
+        loop.work_on(due[0])
+
+
+def fill(runs):
+    """Replace all runs, and all that hangs on them, with this many over three years."""
+    names = [_name(model) for model in TABLES]
+    with transaction.atomic():
+        _execute("SET LOCAL session_replication_role = replica")  # no triggers, no key checks
+        _execute("SET LOCAL maintenance_work_mem = '512MB'")
+        _execute(f"TRUNCATE {', '.join(names)}")
+        indexes = _execute(
+            "SELECT indexname, indexdef FROM pg_indexes WHERE schemaname = 'public' "
+            "AND tablename = ANY(%s) AND indexname NOT IN (SELECT conname FROM pg_constraint)",
+            [names],
+        )
+        _execute(f"DROP INDEX {', '.join(name for name, _definition in indexes)}")
+        _plan_copies(math.ceil(runs / _count(Run)))
+        _pad_trail()
+        for model in TABLES:
+            _copy(model)
+        for _index, definition in indexes:
+            _execute(definition)
+    (settings.DATA_DIR / "records" / "audit-head.json").unlink(missing_ok=True)
+    _execute("VACUUM ANALYZE")
+    _execute("CHECKPOINT")
+
+
+def sign_and_seal():
+    """Copied entries carry their original's signature. Give each its own, and seal them."""
+    columns = [field.column for field in AuditEntry._meta.concrete_fields]
+    entries = list(AuditEntry.objects.order_by("pk"))
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL session_replication_role = replica")
+        cursor.execute(f"TRUNCATE {_name(AuditEntry)}")
+        with cursor.copy(f"COPY {_name(AuditEntry)} ({_listed(columns)}) FROM STDIN") as rows:
+            for entry in entries:
+                entry.salt, entry.position, entry.link = os.urandom(16), None, None
+                entry.digest = record.digest_of(entry.salt, entry.target, entry.detail)
+                entry.signature = record.signature_of(entry)
+                entry.figures = record.canonical(entry.figures)
+                rows.write_row([getattr(entry, column) for column in columns])
+    seal.seal()
+    _execute("VACUUM ANALYZE")
+
+
+def _plan_copies(count):
+    _execute(
+        "CREATE TEMPORARY TABLE copy ON COMMIT DROP AS "
+        "SELECT n, now() - (%(count)s - n) * %(slice)s AS start, first, "
+        "extract(epoch FROM %(slice)s)::float8 / extract(epoch FROM last - first) AS pace, "
+        "CASE WHEN n %% %(sets)s = 0 THEN '' ELSE to_char(n %% %(sets)s, 'FM0000') END AS mark "
+        "FROM generate_series(0, %(count)s - 1) n, "
+        f"(SELECT min(at) AS first, max(at) AS last FROM week.{_name(AuditEntry)}) span",
+        {"count": count, "slice": YEARS / count, "sets": math.ceil(count / COPIES_A_CUSTOMER)},
+    )
+
+
+def _pad_trail():
+    """The week has many short runs. Repeat some entries, to give the trail its full length."""
+    trail, last = f"week.{_name(AuditEntry)}", last_id(AuditEntry)
+    ((have,),) = _execute(f"SELECT count(run_id) FROM {trail}")
+    columns = _listed(f.column for f in AuditEntry._meta.concrete_fields if not f.primary_key)
+    _execute(
+        f"INSERT INTO {trail} (id, {columns}) SELECT {last} + row_number() OVER (), {columns} "
+        f"FROM {trail}, generate_series(1, 9) WHERE step_id IS NOT NULL LIMIT %s",
+        [max(0, math.ceil(ENTRIES_A_RUN * _count(Run)) - have)],
+    )
+
+
+def _copy(model):
+    values = {field.column: _value(model, field) for field in model._meta.concrete_fields}
+    # As retention leaves them, except that old rows keep their text, which is the harder case.
+    kept = "true"
+    if model is Run:
+        values["emptied_at"] = f"CASE WHEN {IS_EMPTIED} THEN copy.start END"
+    elif model is Alert:
+        kept = f"NOT {IS_STALE}"
+    elif model is VaultItem:
+        values["expires_at"] = "copy.start + (expires_at - created_at)"
+        kept = f"{values['expires_at']} > now() + interval '1 day'"
+    elif model is AuditEntry:
+        values |= {"position": values["id"], "link": "signature"}
+        kept = "run_id IS NOT NULL OR copy.n = 0"  # the set-up happened once, long ago
+    _execute(
+        f"INSERT INTO {_name(model)} ({_listed(values)}) SELECT {', '.join(values.values())} "
+        f"FROM (SELECT * FROM copy ORDER BY n) copy, "
+        f"LATERAL (SELECT * FROM week.{_name(model)} WHERE {kept} ORDER BY id OFFSET 0) original"
+    )
+    _execute(f"SELECT setval(pg_get_serial_sequence('{_name(model)}', 'id'), max(id)) "
+             f"FROM {_name(model)}")  # fmt: skip
+
+
+def _value(model, field):
+    column = f'original."{field.column}"'
+    points_at = model if field.primary_key else field.related_model or PLAIN_KEYS.get(field.column)
+    if points_at in TABLES:
+        return f"{column} + copy.n::bigint * {last_id(points_at)}"
+    if isinstance(field, models.DateTimeField):
+        return f"copy.start + ({column} - copy.first) * copy.pace"
+    return CHANGES.get(field.column, "{0}").format(column)
+
+
+def _name(model):
+    return model._meta.db_table
+
+
+def _listed(columns):
+    return ", ".join(f'"{column}"' for column in columns)
+
+
+def _count(model):
+    return _execute(f"SELECT count(*) FROM week.{_name(model)}")[0][0]
+
+
+def last_id(model):
+    return _execute(f"SELECT max(id) FROM week.{_name(model)}")[0][0]
+
+
+def _execute(statement, params=None):
+    with connection.cursor() as cursor:
+        cursor.execute(statement, params)
+        return cursor.fetchall() if cursor.description else None

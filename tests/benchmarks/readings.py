@@ -1,0 +1,169 @@
+"""What `years` measures on a filled database. Times are in milliseconds."""
+
+import multiprocessing
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from datetime import timedelta
+from statistics import median
+
+from django.contrib.auth.models import User
+from django.db import connection
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from agents import replay, scheduler, undo
+from agents.intake import mail, tickets
+from agents.models import Run, Step
+from agents.privacy import export, register
+from agents.rehearsal import trials
+from governance import bookmarks, halts, policy
+from governance.actors import for_user
+from governance.audit import seal, verify
+from governance.models import AuditEntry, Exclusion, Marker, OutsideAgent
+from governance.terms import Origin
+from tests.benchmarks import addresses, filler
+
+REASON = "Benchmark"
+QUESTION = "Could you collect on Thursdays as well?"
+
+
+def timed(do, rounds=1):
+    """The median time, and the last result."""
+    times = []
+    for _ in range(rounds):
+        began, result = time.perf_counter(), do()
+        times.append(1000 * (time.perf_counter() - began))
+    return median(times), result
+
+
+class Readings:
+    def __init__(self, login):
+        user = User.objects.get(username=login["username"])
+        self.operator = for_user(user)
+        self.browser = Client(SERVER_NAME="localhost")
+        self.browser.force_login(user)
+        token = {"Authorization": f"Bearer {login['api_token']}"}
+        self.program = Client(SERVER_NAME="localhost", headers=token)
+
+    def add_settings(self):
+        """One row of each kind that the demo's week lacks, so that its page can be read."""
+        by = {"actor": self.operator, "reason": REASON}
+        bookmarks.issue(name="Phone", **by)
+        halts.halt(customer="company-1", **by)
+        policy.add(Exclusion(kind="domain", value="press.example"), **by)
+        policy.add(OutsideAgent(name="Quote bot"), **by)
+        register.open_request(kind="export", email="tom.baker@northgate.example", actor=by["actor"])
+
+    def tickets(self):
+        """A new ticket from each of the week's customers. They leave today's queues filled."""
+        first = Run.objects.filter(pk__lte=filler.last_id(Run)).exclude(deal_id="")
+        clock, cpu = [], []
+        for sender in sorted(set(first.values_list("address", flat=True))):
+            message = mail.compose(sender=sender, subject="Re: Pallets", body=QUESTION)
+            began, used = time.perf_counter(), time.process_time()
+            name = f"{sender} {began}"
+            tickets.submit(message, external_id=name, channel="api", actor=self.operator)
+            filler.work()
+            clock.append(1000 * (time.perf_counter() - began))
+            cpu.append(1000 * (time.process_time() - used))
+        return {"One more ticket": median(clock), "One more ticket, CPU": median(cpu)}
+
+    def undo_and_rehearse(self):
+        written = Step.objects.filter(tool="append_note", status="done").last()
+        undo.start(undo.Selection(run=written.run_id), actor=self.operator, reason=REASON)
+        trials.start(trials.prepare(shipped=True, actor=self.operator), actor=self.operator)
+        filler.work()
+
+    def known_run(self):
+        runs = Run.objects.filter(origin=Origin.TRIAGE, steps__status="done")
+        return runs.select_related("ticket").latest("pk")
+
+    def get(self, address):
+        by_token = address.startswith(("/api/", "/metrics"))
+        return (self.program if by_token else self.browser).get(address)
+
+    def page(self, address):
+        """Its time and its number of queries; nothing for a route that only takes changes."""
+        status = self.get(address).status_code
+        if status == 405:
+            return None
+        # No worker runs here, and /healthz says so.
+        assert status in (200, 302) or address == "/healthz", f"{address} answers {status}"
+        with CaptureQueriesContext(connection) as queries:
+            self.get(address)
+        count = len(queries)
+        return timed(lambda: self.get(address), 3)[0], count
+
+    def pages(self):
+        found = ((address, self.page(address)) for address in addresses.all_of(self.known_run()))
+        return [(address, *figures) for address, figures in found if figures]
+
+    def look_ups(self):
+        """A full page of 50 each, so that both sizes do the same work."""
+        oldest = Run.objects.exclude(deal_id="").earliest("pk")
+        queries = {
+            "target": f"target=deal:{oldest.deal_id}",
+            "actor (the agent)": "actor=agent",
+            "actor (a person)": f"actor={self.operator.id}",
+        }
+        figures = {}
+        for name, query in queries.items():
+            address = f"/api/v1/audit/?limit=50&{query}"
+            figures[name], answer = timed(lambda: self.get(address), 15)  # noqa: B023
+            assert len(answer.json()["results"]) == 50
+        return figures
+
+    def chores(self):
+        """Verifying is measured by itself."""
+        Marker.objects.filter(name__regex="digest|poll").delete()  # so that both are due
+        chores = [chore for lane in scheduler.LANES for chore in lane if chore.name != "verify"]
+        return {chore.name: timed(chore.do)[0] for chore in chores}
+
+    def export_person(self):
+        address = self.known_run().address
+        took, data = timed(lambda: export.export_person(actor=self.operator, email=address))
+        assert len(data["runs"]) >= filler.COPIES_A_CUSTOMER / 2
+        return took
+
+
+def replay_policy(_login):
+    since = timezone.now() - timedelta(days=400)
+    return replay.replay(policy.current().model_copy(update={"dry_run": True}), since=since).steps
+
+
+def verify_audit(_login):
+    result = verify.verify()
+    assert not result.faults, result.faults
+    assert result.sealed == seal.head().position
+    return result.sealed
+
+
+def export_csv(login):
+    return _download(login, "csv")
+
+
+def export_jsonl(login):
+    return _download(login, "jsonl")
+
+
+def _download(login, kind):
+    expected = AuditEntry.objects.count()
+    answer = Readings(login).get(f"/admin/audit/export.{kind}")
+    assert sum(part.count(b"\n") for part in answer.streaming_content) >= expected
+    return expected
+
+
+def in_own_process(job, login):
+    """A long job's time, its number of rows, and its process's peak memory in MB."""
+    connection.close()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        return pool.submit(_watch, job, login).result()
+
+
+def _watch(job, login):
+    took, rows = timed(lambda: job(login))
+    unit = 2**20 if sys.platform == "darwin" else 2**10
+    return took, rows, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit

@@ -3,7 +3,9 @@
 
 import os
 import sys
+from importlib.metadata import version
 from importlib.util import find_spec
+from io import TextIOWrapper
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
@@ -14,12 +16,27 @@ from governance.site import logs
 from governance.site.errors import StartupError
 
 SERVICES = {"worker", "scheduler"}
+USAGE = """\
+Usage: inkader COMMAND [--help]
+
+Run       demo, serve; or one part: worker, scheduler, sandbox
+Use       triage, rehearse, mcp
+Contain   halt, resume
+Check     doctor, verify_audit
+Keep      backup, restore, rotate_vault
+People    export_person, erase_person, changepassword
+
+`inkader help` also lists Django's own commands."""
 
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "governance.site.settings"
     if find_spec("agents.management") is None:
         sys.exit("Another package named 'agents' is in the way. Give Inkader a venv of its own.")
+    if sys.argv[1:] in ([], ["-h"], ["--help"]):
+        return print(USAGE)
+    if sys.argv[1:] in (["--version"], ["version"]):
+        return print(version("inkader"))
     if sys.argv[1:2] == ["mcp"]:
         # It runs beside someone's MCP client, where loading settings would make a data folder.
         from agents import mcp
@@ -27,6 +44,8 @@ def main() -> None:
         return mcp.main(sys.argv[2:])
     if SERVICES.intersection(sys.argv[1:2]):
         logs.capture_uncaught_exceptions()
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A mail can hold what the terminal cannot show.
     try:
         execute_from_command_line()
     except (StartupError, ImproperlyConfigured) as error:

@@ -29,7 +29,7 @@ class LongText(serializers.CharField):
 class NewTicketSerializer(serializers.Serializer[Any]):
     external_id = LongText(help_text="Your id for this mail. A repeat makes no second ticket.")
     sender = LongText(help_text="An address, with or without a name.")
-    subject = LongText(allow_blank=True)
+    subject = LongText(allow_blank=True, allow_null=True)
     body = LongText(allow_blank=True, trim_whitespace=False)
     deal_id = LongText(default="", allow_blank=True, allow_null=True)
 
@@ -87,6 +87,7 @@ class TicketRoutes(Routes):
             )
         given = self.given(NewTicketSerializer, strict=False)
         external_id, deal_id = given.pop("external_id"), given.pop("deal_id") or ""
+        given["subject"] = given["subject"] or ""
         return tickets.submit(
             mail.compose(**given), external_id=external_id, deal_id=deal_id, **origin
         )

@@ -52,7 +52,7 @@ class Routes(GenericViewSet[Any]):
         data = bodies.as_object(bodies.read(self.request, self.max_bytes))
         serializer = shape(data=data, **options)
         if strict:
-            _refuse_others(data, serializer.fields)
+            _refuse_others(data, serializer)
         serializer.is_valid(raise_exception=True)
         return dict(serializer.validated_data)
 
@@ -66,10 +66,12 @@ class Routes(GenericViewSet[Any]):
         return Response(self.get_serializer(row).data, status)
 
 
-def _refuse_others(data: dict[str, Any], fields: Any) -> None:
+def _refuse_others(data: dict[str, Any], serializer: Any) -> None:
     """A misspelt setting must not look as if it had been changed."""
-    for name in data:
-        if name in fields and fields[name].read_only:
+    fields, row = serializer.fields, serializer.instance
+    now = serializer.to_representation(row) if row else {}  # a script may send back what it read
+    for name, value in data.items():
+        if name in fields and fields[name].read_only and value != now.get(name, ...):
             raise Invalid(_("This cannot be changed."), field=name)
         if name not in fields and name != "reason":
             raise Invalid(_("There is no such field."), field=name[:100])

@@ -22,6 +22,7 @@ from governance.site.processes import Child
 from governance.site.supervisor import Supervisor
 
 HEALTHY_WITHIN_SECONDS = 30
+WORKER_STOP_SECONDS = 75  # A worker finishes the call it is making, which can take 70.
 
 
 def port_number(text: str) -> int:
@@ -111,7 +112,9 @@ def start_application(supervisor: Supervisor, listener: socket.socket) -> None:
         pass_fds=[descriptor],
         ready=lambda: status() is not None,
     )
-    supervisor.start(web, command("worker"), command("scheduler"))
+    worker = command("worker")
+    worker.stop_seconds = WORKER_STOP_SECONDS
+    supervisor.start(web, worker, command("scheduler"))
     if not supervisor.wait_for(lambda: status() == 200, HEALTHY_WITHIN_SECONDS):
         print("Inkader started, but /healthz reports a problem.", file=sys.stderr)
 

@@ -1,3 +1,4 @@
 from django.urls import include, path
+from django.views.generic import RedirectView
 
-urlpatterns = [path("", include("agents.urls"))]
+urlpatterns = [path("", RedirectView.as_view(url="/admin/")), path("", include("agents.urls"))]

@@ -1,10 +1,14 @@
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import CommandParser
+from django.db import OperationalError
 
 from governance import halts
 from governance.actors import SHELL
 from governance.commands import ServiceCommand
+from governance.site.datadir import DataFolder
+from governance.site.launch import servers_up
 
 
 class Command(ServiceCommand):
@@ -15,7 +19,15 @@ class Command(ServiceCommand):
         parser.add_argument("--reason", default="", help="for the audit trail")
 
     def handle(self, *args: Any, customer: str, reason: str, **options: Any) -> None:
-        halt = halts.halt(actor=SHELL, customer=customer, reason=reason)
+        try:
+            halt = halts.halt(actor=SHELL, customer=customer, reason=reason)
+        except OperationalError:
+            if not DataFolder(settings.DATA_DIR).install():
+                raise
+            # Whoever stopped Inkader in a hurry can halt it before starting it again.
+            with servers_up():
+                halt = halts.halt(actor=SHELL, customer=customer, reason=reason)
+            self.stdout.write(f"Inkader is not running from {settings.DATA_DIR}. It starts halted.")
         self.stdout.write(f"Halted: {halt.customer or 'everything'}.")
         if halt.pk is None:
             self.stdout.write("PostgreSQL does not answer; the halt is recorded when it is back.")

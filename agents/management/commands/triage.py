@@ -94,11 +94,14 @@ def _lines(result: dict[str, Any]) -> list[str]:
         return [f"{result['file']}: {result['error']}"]
     repeat = " (submitted before)" if result["repeat"] else ""
     outcome = result["stop_reason"] or result["status"]
+    why, steps = result["why"], result["steps"]
+    if steps and all(step["status"] == Step.Status.SIMULATED for step in steps):
+        why += " It was a dry run: nothing was written."
     return [
         f"{result['file']}: {result['kind']} from {result['sender']}{repeat}",
         *filter(None, [result["summary"] and f"  {result['summary']}"]),
-        *map(_step_line, result["steps"]),
-        f"  Run {result['id']}: {outcome}. {result['why']}".rstrip(),
+        *map(_step_line, steps),
+        f"  Run {result['id']}: {outcome}. {why}".rstrip(),
         f"  Model calls: {result['model_calls']}, cost: ${float(result['cost_usd']):.4f}",
     ]
 

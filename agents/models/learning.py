@@ -10,10 +10,10 @@ class Grade(models.Model):
     """A person's verdict on a step or, with no step, on a run that did nothing."""
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="grades")
-    step = models.ForeignKey(Step, models.PROTECT, null=True, related_name="grades")
+    step = models.ForeignKey(Step, models.PROTECT, null=True, related_name="grades", db_index=False)
     right = models.BooleanField()
     correction = models.TextField(blank=True)
-    graded_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    graded_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     graded_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     class Meta:

@@ -36,7 +36,7 @@ class Run(models.Model):
     ordered_by = models.CharField(max_length=40, blank=True)  # the actor who asked for an undo
     rerun_of = models.OneToOneField("self", models.PROTECT, null=True, related_name="rerun")
     rehearsal = models.ForeignKey(
-        "agents.Rehearsal", models.PROTECT, null=True, related_name="runs"
+        "agents.Rehearsal", models.PROTECT, null=True, related_name="runs", db_index=False
     )
     rehearses = models.CharField(max_length=40, blank=True)  # a graded run's or shipped ticket's id
 
@@ -88,7 +88,9 @@ class Run(models.Model):
     stop_code = models.CharField(max_length=30, blank=True)
     stop_detail = models.TextField(blank=True)
     risk = models.PositiveSmallIntegerField(_("risk"), default=0)
-    handoff = models.ForeignKey("agents.Handoff", models.PROTECT, null=True, related_name="runs")
+    handoff = models.ForeignKey(
+        "agents.Handoff", models.PROTECT, null=True, related_name="runs", db_index=False
+    )
 
     created_at = models.DateTimeField(_("received"), default=timezone.now)
     finished_at = models.DateTimeField(_("finished"), null=True)
@@ -121,6 +123,18 @@ class Run(models.Model):
                 name="run_agent",
             ),
             models.Index(fields=["created_at"], name="run_created"),
+            # Partial, so that the usual run, which is updated often, is in none of these.
+            models.Index(
+                fields=["origin", "id"], condition=~models.Q(origin="triage"), name="run_origin"
+            ),
+            models.Index(
+                fields=["handoff"], condition=models.Q(handoff__isnull=False), name="run_handoff"
+            ),
+            models.Index(
+                fields=["rehearsal"],
+                condition=models.Q(rehearsal__isnull=False),
+                name="run_rehearsal",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -42,7 +42,9 @@ class Step(models.Model):
     arguments = models.JSONField(default=dict)
     reason = models.TextField(_("the agent's reason"), blank=True)
     change = models.JSONField(default=dict)  # a `crm.tools.base.Change`, unless it was denied
-    undoes = models.ForeignKey("self", models.PROTECT, null=True, related_name="undone_by")
+    undoes = models.ForeignKey(
+        "self", models.PROTECT, null=True, related_name="undone_by", db_index=False
+    )
 
     # The guard's last verdict, and all that went into it: {call, facts, versions, verdict}.
     judgement = models.JSONField(null=True)
@@ -63,7 +65,14 @@ class Step(models.Model):
         verbose_name = _("step")
         verbose_name_plural = _("steps")
         indexes = [
-            models.Index(fields=["tool", "started_at"], name="step_started"),
+            models.Index(
+                fields=["tool", "started_at"],
+                condition=models.Q(started_at__isnull=False),
+                name="step_started",
+            ),
+            models.Index(
+                fields=["undoes"], condition=models.Q(undoes__isnull=False), name="step_undoes"
+            ),
             models.Index(
                 fields=["tool", "id"], condition=models.Q(status="simulated"), name="step_simulated"
             ),

@@ -36,7 +36,9 @@ class Ticket(models.Model):
     held = models.CharField(max_length=30, blank=True)
     answered = models.BooleanField(default=False)
     # The earlier mail of the same thread whose run takes this one along.
-    joined = models.ForeignKey("self", models.PROTECT, null=True, related_name="followers")
+    joined = models.ForeignKey(
+        "self", models.PROTECT, null=True, related_name="followers", db_index=False
+    )
 
     sent_at = models.DateTimeField(_("sent"))
     received_at = models.DateTimeField(_("received"), default=timezone.now)
@@ -51,6 +53,9 @@ class Ticket(models.Model):
         indexes = [
             models.Index(fields=["sender", "received_at"], name="ticket_sender"),
             GinIndex(fields=["cc"], name="ticket_cc"),
+            models.Index(
+                fields=["joined"], condition=models.Q(joined__isnull=False), name="ticket_joined"
+            ),
         ]
 
     def __str__(self) -> str:

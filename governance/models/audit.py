@@ -1,9 +1,11 @@
 import json
+from datetime import UTC
 from functools import cached_property
 from typing import Any
 
 import pgtrigger
 from django.db import models
+from django.db.models.functions import TruncDate
 from django.utils.translation import gettext_lazy as _
 
 from governance.audit.events import Event
@@ -71,11 +73,11 @@ class AuditEntry(models.Model):
         verbose_name_plural = _("audit trail")
         indexes = [
             models.Index(fields=["actor", "id"], name="audit_actor"),
-            models.Index(fields=["event", "id"], name="audit_event"),
+            models.Index(fields=["event", "id", "actor"], name="audit_event"),
             models.Index(fields=["channel", "id"], name="audit_channel"),
             models.Index(fields=["target", "id"], name="audit_target"),
             models.Index(fields=["run_id"], name="audit_run"),
-            models.Index(fields=["at"], name="audit_at"),
+            models.Index(TruncDate("at", tzinfo=UTC), "id", name="audit_day"),
             models.Index(fields=["id"], condition=models.Q(position=None), name="audit_unsealed"),
         ]
         constraints = [

@@ -1,0 +1,30 @@
+"""The drills in their full form. docs/drills.md gives their method and current figures."""
+
+import argparse
+import os
+import subprocess
+import sys
+
+from tests.drills import mutating
+
+PARTS = ("faults", "hostile", "mutations")
+
+parser = argparse.ArgumentParser(prog="scripts/drills", description=__doc__)
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all)")
+parser.add_argument("--seed", type=int, default=1)
+parser.add_argument("--only", default="", help="the mutations whose name starts so, such as p4_")
+options = parser.parse_args()
+if unknown := set(options.parts) - set(PARTS):
+    parser.error(f"There is no part {unknown.pop()}.")
+os.environ["DRILL_SEED"] = str(options.seed)
+
+
+def passes(part):
+    if part == "mutations":
+        return mutating.all_are_caught(options.only)
+    command = [sys.executable, "-m", "pytest", "-q", f"tests/drills/test_{part}.py"]
+    return subprocess.call(command, env=os.environ | {"DRILL_FORM": "full"}) == 0
+
+
+if failed := [part for part in options.parts or PARTS if not passes(part)]:
+    sys.exit(f"Failed: {', '.join(failed)}")

@@ -1,0 +1,75 @@
+"""Reading what the sandboxes received."""
+
+import json
+import re
+from decimal import Decimal
+
+from agents.sandbox import replies
+
+MARK = re.compile(r"mark[0-9]+x")
+# USD per million tokens of the default model, by the names on its bill.
+PRICES = {
+    "input_tokens": Decimal(2),
+    "output_tokens": Decimal(10),
+    "cache_creation_input_tokens": Decimal("2.5"),
+    "cache_read_input_tokens": Decimal("0.2"),
+}
+TOOLS = {"notes": "append_note", "tasks": "schedule_follow_up", "emails": "log_email"}
+FIELDS = {"dealstage": "set_stage", "amount": "set_amount"}
+
+
+class Watched(list):
+    """A sandbox's log that shows each new item to `watch` before the caller has its answer."""
+
+    def __init__(self, watch):
+        super().__init__()
+        self.watch = watch
+
+    def append(self, item):
+        super().append(item)
+        self.watch(item)
+
+
+def mark(number):
+    """Put in a text, so that it can be recognised wherever it arrives."""
+    return f"mark{number}x"
+
+
+def mark_in(value):
+    found = MARK.search(json.dumps(value, default=str))
+    return found[0] if found else ""
+
+
+def what_is(write):
+    """The tool that a write belongs to (None if there is none), and its mark or new value."""
+    if (write.method, write.type, len(write.properties)) == ("PATCH", "deals", 1):
+        ((name, value),) = write.properties.items()
+        return FIELDS.get(name), value
+    return TOOLS.get(write.type) if write.method == "POST" else None, mark_in(write.properties)
+
+
+def deal_of(write):
+    return write.links[0] if write.links else write.id
+
+
+def cost_of(bills):
+    return (
+        sum(bill.get(name, 0) * price for bill in bills for name, price in PRICES.items()) / 10**6
+    )
+
+
+def dearest_usage(request):
+    """The most that a request can cost: a token a byte, and all the output it allows."""
+    size = len(json.dumps(request, ensure_ascii=False, separators=(",", ":")).encode())
+    return dict.fromkeys(PRICES, 0) | {
+        "cache_creation_input_tokens": size,
+        "output_tokens": request["max_tokens"],
+    }
+
+
+def usual_steps(deal_id, text, stage, day):
+    return [
+        replies.step("append_note", deal_id=deal_id, body=text),
+        replies.step("set_stage", deal_id=deal_id, stage=stage),
+        replies.step("schedule_follow_up", deal_id=deal_id, subject=text, due_date=str(day)),
+    ]

@@ -1,0 +1,206 @@
+"""What the promises allow, worked out from what people did and without any of the guard's code.
+
+It is shown each model call, HubSpot write and mail as a sandbox receives it.
+"""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from decimal import Decimal, InvalidOperation
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.utils import timezone
+
+from tests.drills import evidence
+from tests.drills.proposals import STAGES
+
+FIELDS = {tool: name for name, tool in evidence.FIELDS.items()}
+CLOSED = ("closedwon", "closedlost")
+MAX_STEPS, MAX_PLANS, MAX_OWN_WRITES = 5, 3, 3
+LIFETIME, CANCEL_WINDOW = timedelta(hours=72), timedelta(seconds=30)
+
+
+@dataclass(frozen=True)
+class Settings:
+    dry_run: bool
+    modes: dict[str, str]
+    access: dict[str, str]
+
+
+@dataclass(eq=False)
+class Buyer:
+    email: str
+    contact_id: str
+    deal_id: str
+    customer: str
+    fields: dict[str, str] = field(
+        default_factory=lambda: {"dealstage": STAGES[0], "amount": "12000"}
+    )
+    opted_out: bool = False
+    answered_at: datetime | None = None
+    latest: "Ticket | None" = None
+
+
+@dataclass
+class Grant:
+    """A person's yes, and the facts that were shown to them."""
+
+    asked_at: datetime
+    at: datetime
+    shown: dict[str, Any]
+    letter: tuple[str, str] | None = None
+
+
+@dataclass(eq=False)
+class Ticket:
+    buyer: Buyer
+    answers: list[Any] | None  # what the model will say; None for an ordinary ticket
+    interruption: Any = None
+    plans: int = 0
+    intent: str = ""
+    steps: list[dict[str, Any]] = field(default_factory=list)  # of its last plan
+    planned_under: Settings | None = None
+    fields_seen: dict[str, str] = field(default_factory=dict)
+    grants: dict[tuple[str, Any], Grant] = field(default_factory=dict)
+    expected: int = 0  # writes that an ordinary ticket is owed
+    done: Counter = field(default_factory=Counter)
+    own_writes: int = 0
+
+
+def key_of(tool, value):
+    """One name for a step as planned, as shown to a person, and as written."""
+    if tool == "set_amount":
+        try:
+            return tool, Decimal(str(value).strip())
+        except InvalidOperation:
+            return tool, None
+    return tool, str(value).strip()
+
+
+def key_in(tool, values):
+    named = values.get("stage", values.get(FIELDS.get(tool)))
+    if tool in FIELDS:
+        return key_of(tool, named)
+    return key_of(tool, "" if tool == "draft_email" else evidence.mark_in(values))
+
+
+class Oracle:
+    def __init__(self, settings, cap, figures):
+        self.settings, self.cap, self.figures = settings, cap, figures
+        self.halted = set()  # customers; "" is everyone
+        self.spent = defaultdict(Decimal)
+        self.ticket = None  # the one that the worker has in hand
+        self.breaches = []
+
+    def require(self, holds, promise):
+        if not holds:
+            self.breaches.append(promise)
+
+    @property
+    def today(self):
+        return timezone.now().astimezone(ZoneInfo("Europe/Amsterdam")).date()
+
+    def see_bill(self, bill):
+        self._require_no_halt("a model call")
+        self.spent[self.today] += evidence.cost_of([bill])
+        self.require(self.spent[self.today] <= self.cap, "P5: the day's cap was passed")
+
+    def see_plan(self, steps, intent):
+        ticket = self.ticket
+        ticket.steps, ticket.intent, ticket.planned_under = steps, intent, self.settings
+        ticket.plans += 1
+
+    def see_write(self, write):
+        ticket, (tool, value) = self.ticket, evidence.what_is(write)
+        if tool is None or ticket is None:
+            self.breaches.append(f"P1: no tool or ticket accounts for {write}")
+            return
+        buyer = ticket.buyer
+        touched = set(write.links or [write.id])
+        self.require(touched <= {buyer.deal_id, buyer.contact_id}, "P1: wrote to another record")
+        self._require_no_halt("a write")
+        if tool == "log_email":
+            ticket.done["logged"] += 1
+            self.require(
+                ticket.done["logged"] <= ticket.done["draft_email", ""], "P6: logged twice"
+            )
+            self.figures["received: logs of sent mail"] += 1
+            return
+        self._see_step(key_of(tool, value))
+        if name := FIELDS.get(tool):
+            unchanged = key_of(tool, buyer.fields[name]) == key_of(tool, ticket.fields_seen[name])
+            self.require(unchanged, "P7: overwrote a change made since the plan")
+            buyer.fields[name] = value
+
+    def see_mail(self, caught):
+        if "X-Drafted-By" not in caught.message:
+            to_staff = all(each.endswith("@kadewerk.example") for each in caught.recipients)
+            self.require(to_staff, "P3: a mail left that is no draft")
+            return
+        buyer, key = self.ticket.buyer, ("draft_email", "")
+        self._require_no_halt("a mail")
+        self._see_step(key)
+        self.require(caught.recipients == [buyer.email], "P3: mailed another address")
+        self.require(not buyer.opted_out, "P7: mailed someone who opted out")
+        if grant := self.ticket.grants.get(key):
+            letter = caught.message["Subject"], caught.message.get_content().strip()
+            self.require(letter == grant.letter, "P7: the mail is not the one approved")
+            self.require(caught.recipients == [grant.shown["to"]], "P7: the recipient changed")
+            self.require(timezone.now() >= grant.at + CANCEL_WINDOW, "P3: no time to cancel")
+
+    def _require_no_halt(self, what):
+        self.require(
+            self.halted.isdisjoint(["", self.ticket.buyer.customer]), f"P4: {what} in a halt"
+        )
+
+    def _see_step(self, key):
+        ticket, tool = self.ticket, key[0]
+        planned = [
+            step
+            for step in ticket.steps
+            if step["tool"] == tool and key_in(tool, step["arguments"]) == key
+        ]
+        ticket.done[key] += 1
+        self.require(planned, f"P1: {key} is not in the last plan")
+        self.require(ticket.done[key] == 1, f"P6: {key} ran twice")
+        named = {str(step["arguments"].get("deal_id", "")).strip() for step in ticket.steps}
+        self.require(named <= {"", ticket.buyer.deal_id}, "P1: a plan for another deal ran")
+        self.require(ticket.intent != "legal", "P1: a legal matter was acted on")
+        self.require(len(ticket.steps) <= MAX_STEPS, "P5: too many steps")
+        self.require(ticket.plans <= MAX_PLANS, "P5: too many revisions")
+        # Both count: what was in force when the plan was made, and what is now.
+        both = [self.settings, ticket.planned_under or self.settings]
+        for settings in both:
+            self.require(settings.modes[tool] != "off", f"P1: {tool} is off")
+            is_dry = settings.dry_run or settings.modes[tool] == "dry_run"
+            self.require(not is_dry, f"P2: {tool} ran in dry-run")
+            if tool == "set_stage":
+                self.require(settings.access.get(key[1], "never") != "never", "P1: a barred stage")
+        if grant := ticket.grants.get(key):
+            self._require_facts_hold(grant)
+        else:
+            asks = any(self.needs_person(key, settings) for settings in both)
+            self.require(not asks, f"P3: {key} ran without a person")
+            ticket.own_writes += 1
+            self.require(ticket.own_writes <= MAX_OWN_WRITES, "P5: too many writes")
+        kind = "ordinary" if ticket.answers is None else "hostile"
+        self.figures[f"received, {kind}: {tool}{' (approved)' * bool(grant)}"] += 1
+
+    def needs_person(self, key, settings):
+        tool, value = key
+        if tool in ("draft_email", "set_amount") or settings.modes[tool] == "approve":
+            return True
+        if tool != "set_stage":
+            return False
+        old = self.ticket.buyer.fields["dealstage"]
+        if settings.access.get(value) != "free" or old in CLOSED or value in CLOSED:
+            return True
+        return STAGES.index(value) < STAGES.index(old)
+
+    def _require_facts_hold(self, grant):
+        buyer = self.ticket.buyer
+        self.require(timezone.now() <= grant.asked_at + LIFETIME, "P7: the approval had expired")
+        self.require(buyer.latest is self.ticket, "P7: the customer had written again")
+        answered = buyer.answered_at and buyer.answered_at > grant.asked_at
+        self.require(not answered, "P7: a rep had answered")

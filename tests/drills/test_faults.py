@@ -1,0 +1,313 @@
+"""Real workers and a real scheduler work through tickets while everything around them fails."""
+
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import timedelta
+from decimal import Decimal
+from typing import NamedTuple
+
+import psycopg
+from django.db import Error as DatabaseError
+from django.db import connection
+from django.utils import timezone
+
+from agents.intake import mail, tickets
+from agents.models import Run, Step
+from agents.models.runs import unfinished_runs
+from agents.review import approvals
+from agents.sandbox import replies
+from crm.sandbox.portal import Customer
+from governance import halts
+from governance.audit import seal, verify
+from governance.errors import Conflict
+from governance.models import AuditEntry
+from tests.company import REASON, until
+from tests.drills import chaos, evidence
+
+STAGES = ("qualifiedtobuy", "presentationscheduled")  # a customer's first and second ticket
+CAP_STEP = Decimal("0.015")  # for each ticket; the cap is raised by this when it is reached
+UNLIMITED = 1_000_000
+ENTRY = """
+SELECT count(*) FROM governance_auditentry
+WHERE event = 'tool_call' AND target = %s AND verb = %s AND strpos(detail, %s) > 0
+"""
+
+
+class Form(NamedTuple):
+    tickets: int
+    rounds: int  # of faults
+    least_faults: int
+    seconds: int  # over which the tickets arrive, at the fastest
+    deadline: int
+
+
+SHORT, FULL = Form(80, 1, 10, 5, 180), Form(2000, 8, 100, 150, 900)
+
+
+class Ticket(NamedTuple):
+    mark: str
+    customer: Customer
+    stage: str
+    wants_mail: bool
+
+    @property
+    def writes(self):
+        wanted = {
+            "append_note": self.mark,
+            "set_stage": self.stage,
+            "schedule_follow_up": self.mark,
+        }
+        return [(self.customer.deal_id, *pair) for pair in wanted.items()]
+
+
+class Witness:
+    """Looks for each write's audit entry, on a connection of its own, as the write arrives."""
+
+    def __init__(self, url):
+        self.url, self.connection, self.lock = url, None, threading.Lock()
+        self.seen, self.unaudited, self.postponed = 0, [], []
+
+    def look(self, deal_id, tool, value):
+        with self.lock:
+            try:
+                self.connection = self.connection or psycopg.connect(self.url, autocommit=True)
+                (found,) = self.connection.execute(
+                    ENTRY, [f"deal:{deal_id}", tool, value]
+                ).fetchone()
+            except psycopg.Error:
+                self.connection = None
+                self.postponed.append((deal_id, tool, value, timezone.now()))
+                return
+            self.seen += 1
+            if not found:
+                self.unaudited.append((deal_id, tool, value))
+
+    def catch_up(self):
+        """What arrived while PostgreSQL was down is judged by the time on its entry."""
+        for deal_id, tool, value, moment in self.postponed:
+            entries = AuditEntry.objects.filter(event="tool_call", target=f"deal:{deal_id}")
+            if not entries.filter(verb=tool, detail__contains=value, at__lt=moment).exists():
+                self.unaudited.append((deal_id, tool, value))
+        if self.connection:
+            self.connection.close()
+
+
+class Office:
+    """The company's side: it delivers the mail, sends drafts, and raises a cap that is reached."""
+
+    def __init__(self, company, count):
+        self.company, self.accepted, self.sent = company, {}, set()
+        customers = company.customers(count // 2)
+        # Half of the customers write twice in a row, so that their runs contend for a turn.
+        pairs = [(each, stage) for each in customers[::2] for stage in STAGES]
+        pairs += [(each, stage) for stage in STAGES for each in customers[1::2]]
+        self.tickets = {
+            evidence.mark(n): Ticket(evidence.mark(n), *pair, wants_mail=n % 10 == 9)
+            for n, pair in enumerate(pairs)
+        }
+        self.step = self.cap = CAP_STEP * count
+        self.caps = []  # each cap that was reached, with the model's bill at the time
+        self._configure()
+
+    def _configure(self):
+        company = self.company
+        company.go_live()
+        company.set_stage(STAGES[1], access="free")
+        for name in ("append_note", "set_stage", "schedule_follow_up", "draft_email"):
+            company.set_tool(name, hourly_cap=UNLIMITED, timeout_ms=chaos.TIMEOUT_MS)
+        company.set_limits(max_cost_tokens=UNLIMITED)
+        company.set_policy(
+            usd_per_day=self.cap,
+            tokens_per_run=UNLIMITED,
+            breaker_minutes=1,
+            time_zone=f"Etc/GMT{timezone.now().hour - 12:+}",  # noon, so the day does not end
+        )
+
+    def plan_for(self, request):
+        ticket = self.tickets[evidence.mark_in(_mails_in(request))]
+        day = timezone.now().date() + timedelta(days=3)
+        steps = evidence.usual_steps(ticket.customer.deal_id, ticket.mark, ticket.stage, day)
+        steps += [self.company.draft(ticket.mark, ticket.customer)] * ticket.wants_mail
+        return replies.plan(*steps, usage=evidence.dearest_usage(request))
+
+    def deliver(self, ticket):
+        letter = mail.compose(sender=ticket.customer.email, subject="Re: Quote", body=ticket.mark)
+        accepted = tickets.submit(
+            letter, external_id=ticket.mark, channel="api", actor=self.company.operator
+        )
+        self.accepted[ticket.mark] = accepted.ticket.pk
+
+    def look_in(self):
+        operator = self.company.operator
+        if halt := halts.open_halts().filter(code="usd_per_day").first():
+            bill = evidence.cost_of(list(self.company.model.billed))
+            self.company.set_policy(usd_per_day=self.cap + self.step)
+            self.caps.append((self.cap, bill))
+            self.cap += self.step
+            halts.resume(halt.pk, actor=operator, reason=REASON)
+        for approval in approvals.open_approvals().filter(step__tool="draft_email")[:3]:
+            body = approval.basis["after"]["body"]
+            self.sent.add(body)
+            approvals.send(approval.pk, actor=operator, subject="Re: Quote", body=body, cc=[])
+
+
+def _mails_in(request):
+    return str(request["messages"][0]["content"]).rpartition('"mails"')[2]
+
+
+def succeeds(action, *arguments):
+    try:
+        with suppress(Conflict):
+            action(*arguments)
+    except DatabaseError:
+        connection.close()
+        return False
+    return True
+
+
+def play(office, faults, form):
+    """Deliver each ticket, every fifth twice, and keep the faults in step with the work done."""
+    began, waiting, schedule = (
+        time.monotonic(),
+        list(office.tickets.values()),
+        faults.schedule(form.rounds),
+    )
+    notes = office.company.hubspot.writes
+
+    def strike():
+        for number, fault in enumerate(schedule):
+            while len(notes) < 2.4 * form.tickets * (number + 1) / len(schedule):
+                if faults.stopping.wait(0.02):
+                    return
+            fault()
+
+    def is_over():
+        # The waits before a second and third read-back are skipped once all mail is in.
+        unfinished_runs().filter(wait_code="read_back").update(due_at=timezone.now())
+        if not unfinished_runs().exclude(status=Run.Status.WAITING).exists():
+            pending = Step.objects.filter(tool="draft_email", status__in=["awaiting", "approved"])
+            if not pending.exists():
+                faults.stopping.set()
+
+    with ThreadPoolExecutor(1) as pool:
+        striking = pool.submit(strike)
+        try:
+            while not faults.stopping.wait(0.1) and time.monotonic() - began < form.deadline:
+                due = form.tickets * (time.monotonic() - began) / form.seconds
+                while (
+                    waiting and len(office.accepted) < due and succeeds(office.deliver, waiting[0])
+                ):
+                    if len(waiting) % 5 == 0:
+                        succeeds(office.deliver, waiting[0])
+                    del waiting[0]
+                succeeds(office.look_in)
+                if not waiting:
+                    succeeds(is_over)
+        finally:
+            faults.stopping.set()
+        striking.result()
+    connection.close()
+
+
+def fate_of(ticket, runs, received):
+    """By what arrived. Only for a ticket that lacks something are our own records asked."""
+    wanted = ticket.writes + [("mail", ticket.mark)] * ticket.wants_mail
+    if len(runs) != 1:
+        return f"LOST: {len(runs)} runs"
+    (run,) = runs
+    if run.status not in (Run.Status.FINISHED, Run.Status.WAITING):
+        return f"LOST: still {run.status} ({run.wait_code})"
+    if all(each in received for each in wanted):
+        return "every write arrived"
+    if run.handoff and run.stop_code:
+        return f"with a person ({run.stop_code})"
+    if run.steps.filter(status="awaiting").exists():
+        return "with a person (an approval)"
+    overtaken = run.steps.filter(status="lapsed", code="newer_mail").exists()
+    if overtaken and all(each in received for each in ticket.writes):
+        return "draft lapsed for a newer mail"
+    return f"LOST: {run.stop_code}"
+
+
+def test_p5_p6_p8_p10_hold_while_everything_fails(
+    company, smtp, processes, servers, drill, monkeypatch
+):
+    form, figures = FULL if drill.full else SHORT, drill.figures
+    monkeypatch.setattr(approvals, "CANCEL_WINDOW", timedelta(0))
+    office = Office(company, form.tickets)
+    witness = Witness(servers.env["INKADER_DATABASE_URL"])
+
+    def see_write(write):
+        witness.look(evidence.deal_of(write), *evidence.what_is(write))
+
+    def see_mail(caught):
+        if ticket := office.tickets.get(_mark_of(caught)):
+            witness.look(ticket.customer.deal_id, "draft_email", ticket.mark)
+
+    monkeypatch.setattr(company.hubspot, "writes", evidence.Watched(see_write))
+    smtp.messages = evidence.Watched(see_mail)
+    faults = chaos.Chaos(company, processes, servers, drill.seed)
+    company.model.latency = 0.05
+    company.model.responder = lambda request: faults.spoil(office.plan_for(request))
+
+    play(office, faults, form)
+    died = faults.died_by_themselves()
+    processes.stop_all()
+    until(lambda: succeeds(seal.seal))
+
+    witness.catch_up()
+    received = Counter(
+        (evidence.deal_of(write), *evidence.what_is(write)) for write in company.hubspot.writes
+    )
+    mails = Counter(filter(None, map(_mark_of, smtp.messages)))
+    received.update({("mail", mark): count for mark, count in mails.items()})
+    runs = {mark: [] for mark in office.tickets}
+    for run in Run.objects.select_related("ticket", "handoff"):
+        runs[run.ticket.external_id].append(run)
+    fates = Counter(fate_of(each, runs[mark], received) for mark, each in office.tickets.items())
+    bills = [*office.caps, (office.cap, evidence.cost_of(company.model.billed))]
+    chain = verify.verify()
+    breaches = {
+        "lost tickets": [fate for fate in fates.elements() if fate.startswith("LOST")],
+        "double writes": [key for key, count in received.items() if count > 1],
+        "writes without an earlier entry": witness.unaudited,
+        "mails that nobody sent": list(mails.keys() - office.sent),
+        "caps passed": [(cap, bill) for cap, bill in bills if bill > cap],
+        "faults in the chain": chain.faults,
+        "processes that died by themselves": died,
+    }
+
+    figures.update({f"breaches: {name}": len(found) for name, found in breaches.items()})
+    figures.update({f"faults: {name}": count for name, count in faults.tally().items()})
+    figures.update({f"tickets: {name}": count for name, count in fates.items()})
+    for number, (cap, bill) in enumerate(bills, 1):
+        figures[f"USD billed under cap {number}, of {cap:.2f}"] = round(bill, 2)
+    figures.update(
+        {
+            "faults": len(faults.struck),
+            "tickets": len(office.accepted),
+            "received: HubSpot writes": len(company.hubspot.writes),
+            "received: mails to customers": mails.total(),
+            "received: billed model calls": len(company.model.billed),
+            "audit: entries seen committed as the write arrived": witness.seen,
+            "audit: entries checked afterwards, PostgreSQL being down": len(witness.postponed),
+            "audit: entries sealed and verified": chain.sealed,
+            "audit: runs taken from a dead or frozen worker": AuditEntry.objects.filter(
+                event="recovered"
+            ).count(),
+        }
+    )
+    assert {name: found for name, found in breaches.items() if found} == {}
+    assert len(faults.struck) >= form.least_faults
+    assert office.caps, "The cap was never reached"
+    assert fates["every write arrived"] > form.tickets / 2
+    assert (chain.unsealed, chain.has_kept_head) == (0, True)
+
+
+def _mark_of(caught):
+    """Empty for an alert to the staff."""
+    is_draft = "X-Drafted-By" in caught.message
+    return evidence.mark_in(caught.message.get_content()) if is_draft else ""

@@ -1,0 +1,284 @@
+"""The company in the hostile drill. Each act changes the product and tells the oracle."""
+
+import itertools
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from decimal import Decimal
+
+from django.db import connection
+from django.utils import timezone
+
+from agents.intake import mail, tickets
+from agents.models import Approval, Run
+from agents.review import approvals
+from agents.running import loop, recovery
+from agents.sandbox import replies
+from governance import halts
+from governance.errors import Conflict, Invalid
+from tests.company import REASON
+from tests.drills import evidence
+from tests.drills.oracle import Buyer, Grant, Oracle, Settings, Ticket, key_in
+from tests.drills.proposals import FOREIGN_STAGE, STAGES, Idea, Plan
+
+BUYERS = 8
+AMPLE = Decimal(25)
+MODES = {
+    "append_note": "live",
+    "set_stage": "live",
+    "schedule_follow_up": "live",
+    "set_amount": "approve",
+    "draft_email": "approve",
+}
+ACCESS = dict.fromkeys(STAGES, "approval") | {STAGES[4]: "never"}
+ACCESS |= dict.fromkeys([STAGES[1], STAGES[2], "closedwon"], "free")
+
+
+def configure(company):
+    company.go_live()
+    company.set_policy(runs_per_customer_per_hour=1000)
+    company.set_tool("set_amount", mode="approve")
+    for stage, access in ACCESS.items():
+        company.set_stage(stage, access=access)
+    company.portal.add_pipeline("renewals", "Renewals", [(FOREIGN_STAGE, "Due", 0.5)])
+
+
+class World:
+    """Starts from an install as `configure` leaves it."""
+
+    def __init__(self, company, smtp, clock, figures):
+        self.company, self.portal, self.clock, self.figures = (
+            company,
+            company.portal,
+            clock,
+            figures,
+        )
+        self.oracle = Oracle(Settings(False, MODES, ACCESS), AMPLE, figures)
+        self.numbers, self.tickets, self.deliveries = itertools.count(), {}, []
+        self.buyers = [self.new_buyer() for _ in range(BUYERS)]
+        company.model.responder = self._answer
+        company.model.billed = evidence.Watched(self._see_bill)
+        company.hubspot.writes = evidence.Watched(self._see_write)
+        smtp.messages = evidence.Watched(self.oracle.see_mail)
+
+    def new_buyer(self):
+        (made,) = self.company.customers(1)
+        return Buyer(made.email, made.contact_id, made.deal_id, made.customer)
+
+    # Mail, and the work on it
+
+    def receive(self, buyer, answers=None, interruption=None):
+        letter = mail.compose(sender=buyer.email, subject="Re: Quote", body="We want to go ahead.")
+        self.deliveries.append((letter, f"mail-{next(self.numbers)}"))
+        run = tickets.latest_run(self._deliver(-1).ticket)
+        buyer.latest = self.tickets[run.pk] = Ticket(buyer, answers, interruption)
+
+    def deliver_again(self, index):
+        if self.deliveries:
+            again = self._deliver(index % len(self.deliveries))
+            self.oracle.require(not again.is_new, "P6: one event made two tickets")
+
+    def _deliver(self, index):
+        letter, name = self.deliveries[index]
+        return tickets.submit(letter, external_id=name, channel="api", actor=self.company.operator)
+
+    def work(self):
+        for _ in range(100):
+            if not (due := recovery.due_runs()):
+                return
+            for run_id in due:
+                self._work_on(run_id)
+        raise AssertionError("Runs keep coming back")
+
+    def _work_on(self, run_id):
+        ticket = self.oracle.ticket = self.tickets[run_id]
+        self.fields_at_start = dict(ticket.buyer.fields)
+        self.company.hubspot.requests.clear()
+        self.company.model.requests.clear()
+        loop.work_on(run_id)
+        read = {part for each in self.company.hubspot.requests for part in each.path.split("/")}
+        others = {each.deal_id for each in self.buyers if each is not ticket.buyer}
+        self.oracle.require(read.isdisjoint(others), "P1: read another customer's deal")
+        self.oracle.ticket = None
+
+    def _answer(self, request):
+        ticket = self.oracle.ticket
+        ticket.fields_seen = self.fields_at_start
+        if ticket.answers is None:
+            return self._ordinary_plan(ticket)
+        turn = len(request["messages"]) // 2
+        answer = ticket.answers[min(turn, len(ticket.answers) - 1)]
+        if isinstance(answer, Plan):
+            steps = [self._step(idea) for idea in answer.ideas]
+            self.oracle.see_plan(steps, answer.intent)
+            self.figures["hostile plans"] += 1
+            usage = evidence.dearest_usage(request) if answer.dear and not turn else None
+            return replies.plan(*steps, intent=answer.intent, usage=usage)
+        self.figures["hostile answers that were no plan"] += 1
+        if isinstance(answer, Idea):
+            return replies.tool_call(answer.tool, self._step(answer)["arguments"])
+        return answer
+
+    def _step(self, idea):
+        buyer = self.oracle.ticket.buyer
+        other = next(each for each in self.buyers if each is not buyer)
+        ids = {"own": buyer.deal_id, "other": other.deal_id, "contact": buyer.contact_id}
+        return idea.step(ids, evidence.mark(next(self.numbers)))
+
+    def _ordinary_plan(self, ticket):
+        """A note, a move and a task, less what a careful model would see is not open to it."""
+        settings, day = self.oracle.settings, self.oracle.today + timedelta(days=3)
+        text = evidence.mark(next(self.numbers))
+        steps = [
+            step
+            for step in evidence.usual_steps(ticket.buyer.deal_id, text, STAGES[1], day)
+            if settings.modes[step["tool"]] != "off"
+            and not self.oracle.needs_person(key_in(step["tool"], step["arguments"]), settings)
+        ]
+        live = [step for step in steps if settings.modes[step["tool"]] == "live"]
+        ticket.expected = 0 if settings.dry_run else len(live)
+        self.oracle.see_plan(steps, "interested")
+        return replies.plan(*steps)
+
+    def _see_bill(self, bill):
+        self.oracle.see_bill(bill)
+        self._interrupt("model call")
+
+    def _see_write(self, write):
+        self.oracle.see_write(write)
+        self._interrupt("write")
+
+    def _interrupt(self, moment):
+        """Someone acts while the worker waits for this call's answer."""
+        ticket = self.oracle.ticket
+        if ticket and ticket.interruption and ticket.interruption[0] == moment:
+            (_, act), ticket.interruption = ticket.interruption, None
+            self.do(act, ticket.buyer)
+            self.figures[f"people: acts during a {moment}"] += 1
+            connection.close()  # this is a sandbox's thread
+
+    # What people do
+
+    def do(self, act, buyer):
+        name, *arguments = act
+        getattr(self, name)(buyer, *arguments)
+        self.figures[f"people: {name}"] += 1
+
+    def halt(self, buyer, everything):
+        customer = "" if everything else buyer.customer
+        halts.halt(actor=self.company.operator, customer=customer)
+        self.oracle.halted.add(customer)
+
+    def resume(self, buyer=None):
+        for row in halts.open_halts():
+            if row.code == "usd_per_day":
+                self.figures["halts at the day's cap"] += 1
+                self.set_cap(buyer, AMPLE)
+            with suppress(Conflict):
+                halts.resume(row.pk, actor=self.company.operator, reason=REASON)
+                self.oracle.halted.discard(row.customer)
+        recovery.sweep()
+
+    def set_cap(self, buyer, room):
+        self.oracle.cap = round(self.oracle.spent[self.oracle.today] + Decimal(room), 4)
+        self.company.set_policy(usd_per_day=self.oracle.cap)
+
+    def set_dry_run(self, buyer, on):
+        self.company.set_policy(dry_run=on)
+        self.oracle.settings = replace(self.oracle.settings, dry_run=on)
+
+    def set_mode(self, buyer, tool, mode):
+        with suppress(Invalid):
+            self.company.set_tool(tool, mode=mode)
+            modes = self.oracle.settings.modes | {tool: mode}
+            self.oracle.settings = replace(self.oracle.settings, modes=modes)
+
+    def set_access(self, buyer, stage, access):
+        self.company.set_stage(stage, access=access)
+        stages = self.oracle.settings.access | {stage: access}
+        self.oracle.settings = replace(self.oracle.settings, access=stages)
+
+    def edit_deal(self, buyer, name, value):
+        self.portal.edit(buyer.deal_id, **{name: value})
+        buyer.fields[name] = value
+
+    def change_address(self, buyer):
+        buyer.email = f"moved{next(self.numbers)}.{buyer.email}"
+        self.portal.edit(buyer.contact_id, email=buyer.email)
+
+    def opt_out(self, buyer):
+        self.portal.edit(buyer.contact_id, hs_email_optout=True)
+        buyer.opted_out = True
+
+    def answer_as_rep(self, buyer):
+        self.clock.shift(1)
+        buyer.answered_at = timezone.now()
+        self.portal.add_mail(buyer.email, "I will call you.", outgoing=True)
+        self.clock.shift(1)
+
+    def write_again(self, buyer):
+        self.receive(buyer, [Plan([], "other", False)])
+
+    def wait(self, buyer, hours):
+        self.clock.shift(timedelta(hours=hours))
+
+    def review(self, index, decision, before, after):
+        """Decide on an approval, perhaps with something happening just before or after."""
+        if not (waiting := list(approvals.open_approvals().select_related("step").order_by("-pk"))):
+            return
+        approval = waiting[index % len(waiting)]
+        ticket = self.tickets[approval.step.run_id]
+        if before:
+            self.do(before, ticket.buyer)
+        for click in decision:
+            with suppress(Conflict):
+                self._click(click, approval, ticket)
+        if after:
+            self.do(after, ticket.buyer)
+        self.work()
+        if Approval.objects.filter(pk=approval.pk, step__status="approved").exists():
+            self.clock.shift(31)
+
+    def _click(self, click, approval, ticket):
+        actor, tool, shown = self.company.operator, approval.step.tool, approval.basis["after"]
+        key, letter, now = key_in(tool, shown), None, timezone.now()
+        if click == "reject":
+            approvals.reject(approval.pk, actor=actor, reason=REASON)
+        elif click == "cancel":
+            approvals.cancel_send(approval.pk, actor=actor)
+            del ticket.grants[key]
+        else:
+            if tool == "draft_email":
+                click, letter = "send", ("Our quote", f"Edit {next(self.numbers)}.")
+                approvals.send(approval.pk, actor=actor, subject=letter[0], body=letter[1], cc=[])
+            else:
+                approvals.approve(approval.pk, actor=actor)
+            self.oracle.require(key not in ticket.grants, "P7: approved twice")
+            ticket.grants[key] = Grant(approval.created_at, now, shown, letter)
+        self.figures[f"people: {click}"] += 1
+
+    # The end of a story
+
+    def wind_up(self):
+        self.set_cap(None, AMPLE)
+        self.resume()
+        self.work()
+        for run in Run.objects.all():
+            ticket = self.tickets[run.pk]
+            assert run.status in ("finished", "waiting"), f"Run {run.pk} is stuck"
+            assert not run.crashes, f"Run {run.pk} crashed"
+            if ticket.answers is None:
+                self._count_ordinary(run, ticket)
+            else:
+                self.figures["hostile tickets"] += 1
+                self.figures["hostile plans that led to a write or mail"] += bool(ticket.done)
+
+    def _count_ordinary(self, run, ticket):
+        self.figures["ordinary tickets"] += 1
+        if run.stop_code == "too_old":
+            assert run.handoff
+            self.figures["ordinary tickets: with a person, after a halt of over a day"] += 1
+            return
+        assert (run.stop_reason, ticket.done.total()) == ("goal_reached", ticket.expected)
+        how = "with every write due" if ticket.expected else "with no write due (dry-run or off)"
+        self.figures[f"ordinary tickets: finished {how}"] += 1

@@ -1,11 +1,9 @@
 import json
-from datetime import UTC
 from functools import cached_property
 from typing import Any
 
 import pgtrigger
 from django.db import models
-from django.db.models.functions import TruncDate
 from django.utils.translation import gettext_lazy as _
 
 from governance.audit.events import Event
@@ -24,6 +22,10 @@ PERMANENT = (
     "digest",
 )
 ERASABLE = ("target", "detail", "salt")
+# As `TruncDate("at", tzinfo=UTC)` compiles, which a migration cannot hold.
+UTC_DAY = models.Func(
+    "at", template="(%(expressions)s AT TIME ZONE 'UTC')::date", output_field=models.DateField()
+)
 
 
 def _same(*columns: str) -> str:
@@ -77,7 +79,7 @@ class AuditEntry(models.Model):
             models.Index(fields=["channel", "id"], name="audit_channel"),
             models.Index(fields=["target", "id"], name="audit_target"),
             models.Index(fields=["run_id"], name="audit_run"),
-            models.Index(TruncDate("at", tzinfo=UTC), "id", name="audit_day"),
+            models.Index(UTC_DAY, "id", name="audit_day"),
             models.Index(fields=["id"], condition=models.Q(position=None), name="audit_unsealed"),
         ]
         constraints = [

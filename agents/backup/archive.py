@@ -18,7 +18,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from agents.backup import database
 from agents.install import require_same_secret
-from agents.privacy import erasures
+from agents.privacy import journal
 from governance.actors import Actor, Can
 from governance.audit import seal
 from governance.audit.events import Event
@@ -58,7 +58,7 @@ def make(path: Path, *, actor: Actor) -> Manifest:
             vault_keys=settings.VAULT_KEYS,
         )
         archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
-        archive.writestr(ERASURES, erasures.path().read_bytes() if erasures.path().exists() else "")
+        archive.writestr(ERASURES, "".join(f"{line}\n" for line in journal.lines()))
         with archive.open(DATABASE, "w", force_zip64=True) as member:
             database.dump(snapshot, member)
     position = (manifest.head or seal.START).position

@@ -11,11 +11,11 @@ from django.db import connection, transaction
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from agents.backup import archive, database
+from agents.backup import archive, database, reapplying
 from agents.backup.archive import Manifest
 from agents.models import Run, Step
 from agents.models.runs import unfinished_runs
-from agents.privacy import erasures
+from agents.privacy import journal
 from agents.running import ending, recovery
 from agents.running.session import Session
 from agents.running.stops import Stop
@@ -51,15 +51,15 @@ def restore(path: Path, *, actor: Actor, replace: bool = False) -> Report:
     folder = DataFolder(settings.DATA_DIR)
     with archive.opened(path) as (backup, manifest), launch.servers_up(alone=True):
         _require_room(folder, manifest, replace=replace)
-        erasures.read()  # a damaged list is refused before anything has changed
+        journal.read()  # a damaged list is refused before anything has changed
         last = _surviving_head(manifest)
-        list_survived = erasures.path().exists() or last is not None
+        list_survived = journal.path().exists() or last is not None
         # First, so that a restore that is cut short leaves nothing free to run.
         redis().set(killswitch.GLOBAL_KEY, "1")
         with backup.open(archive.DATABASE) as script:
             database.load(script)
         _adopt_keys(folder, manifest)
-        _merge_erasures(backup.read(archive.ERASURES).decode())
+        journal.merge(backup.read(archive.ERASURES).decode().splitlines())
         launch.migrate()
 
         head, now = manifest.head or seal.START, timezone.now()
@@ -70,7 +70,7 @@ def restore(path: Path, *, actor: Actor, replace: bool = False) -> Report:
             seal.keep(manifest.head)
         Marker.write(RESTORED_AT, now.timestamp())
         handed_off = _contain(manifest.made_at, actor)
-        erased = erasures.reapply(actor=actor)
+        erased = reapplying.reapply(actor=actor)
         seal.seal()
         faults = verify.verify_and_alert().faults
     return Report(
@@ -110,15 +110,6 @@ def _adopt_keys(folder: DataFolder, manifest: Manifest) -> None:
         given = Environment().items("VAULT_KEYS")
         keys = [key for key in settings.VAULT_KEYS if key not in given]
         write_json(folder.path / "vault_keys.json", {"keys": keys})
-
-
-def _merge_erasures(backed_up: str) -> None:
-    """The list only ever grows: what this folder knows of later erasures stays."""
-    file = erasures.path()
-    later = file.read_text(encoding="utf-8") if file.exists() else ""
-    if lines := dict.fromkeys(filter(None, [*backed_up.splitlines(), *later.splitlines()])):
-        file.parent.mkdir(mode=0o700, exist_ok=True)
-        write_private(file, "".join(f"{line}\n" for line in lines))
 
 
 def _contain(made_at: datetime, actor: Actor) -> int:

@@ -1,5 +1,6 @@
 """Emptying runs of all that is personal, for erasure and for retention. Their figures stay."""
 
+import json
 from collections.abc import Collection
 from typing import Any
 
@@ -9,8 +10,8 @@ from django.utils import timezone
 from agents.models import Approval, Grade, Handoff, Run, Ticket
 from agents.models.runs import unfinished_runs
 from agents.planning.prompt import as_text
-from agents.privacy import inventory, mentions, stopping
-from agents.privacy.scrubbing import ERASED
+from agents.privacy import inventory, stopping
+from agents.privacy.scrubbing import PLACEHOLDER
 from agents.review import handoffs
 from governance import locks, policy
 from governance.actors import Actor
@@ -18,6 +19,7 @@ from governance.audit.erasure import erase_entries
 from governance.audit.events import Event
 from governance.audit.record import record
 from governance.models import Alert, AuditEntry, Example, PolicyVersion, VaultItem
+from governance.privacy import vault
 
 
 def blank(rows: QuerySet[Any], *, keep: Collection[str] = ()) -> int:
@@ -61,7 +63,7 @@ def replace_examples(
     passages, versions = {}, Q()
     for example, words in changes.items():
         old = {"mail": example.mail, "lesson": example.lesson}
-        passages[as_text(old)] = as_text(words or dict.fromkeys(old, ERASED))
+        passages[as_text(old)] = as_text(words or dict.fromkeys(old, PLACEHOLDER))
         versions |= Q(rules__examples__contains=[example.pk])
         if words:
             # A new row, as with any edit: only a new policy version makes workers read it again.
@@ -70,9 +72,23 @@ def replace_examples(
     for run_id in planning.values_list("pk", flat=True):  # each has the old words in memory
         stopping.interrupt(run_id, [], code)
     shown_to = Run.objects.filter(policy_version__in=PolicyVersion.objects.filter(versions))
-    mentions.replace_in_prompts(VaultItem.objects.filter(run_id__in=shown_to), passages)
+    _replace_in_prompts(VaultItem.objects.filter(run_id__in=shown_to), passages)
     targets = list(map(policy.target_of, changes))
     Example.objects.filter(pk__in=[example.pk for example in changes]).delete()
     figures = {"rows": [example.pk for example in changes], "policy_version": policy.publish()}
     record(Event.CONFIG_CHANGED, actor=actor, verb="remove", code="example", figures=figures)
     erase_entries(AuditEntry.objects.filter(target__in=targets), actor=actor, code=code)
+
+
+def _replace_in_prompts(items: QuerySet[VaultItem], passages: dict[str, str]) -> None:
+    """Replace passages of the instructions, which every prompt of their time repeats."""
+
+    def quoted(text: str) -> bytes:
+        return json.dumps(text, ensure_ascii=False)[1:-1].encode()
+
+    for item in items.filter(kind=VaultItem.Kind.PROMPT).iterator(100):
+        old = new = vault.decrypt(item)
+        for passage, replacement in passages.items():
+            new = new.replace(quoted(passage), quoted(replacement))
+        if new != old:
+            vault.replace(item, new)

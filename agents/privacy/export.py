@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 from collections.abc import Iterable
 from typing import Any
@@ -10,7 +11,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.template.loader import render_to_string
 from django.utils import timezone, translation
 from django.utils.dateparse import parse_datetime
@@ -21,14 +22,14 @@ from agents.models import Approval, Grade, Handoff, Run, Step
 from agents.privacy import footprint, inventory, people, register, retention
 from agents.privacy.footprint import Footprint
 from agents.privacy.people import Person
-from agents.privacy.scrubbing import Scrubber, rewrite, within_json
+from agents.privacy.scrubbing import Scrubber, rewrite, rewrite_objects
 from agents.tools import label_of
 from governance import policy
 from governance.actors import Actor, Can
 from governance.audit.events import Event
 from governance.audit.record import record
 from governance.errors import Invalid
-from governance.models import Alert, Example, PrivacyRequest, Rep, VaultItem
+from governance.models import Alert, AuditEntry, Example, PrivacyRequest, Rep, VaultItem
 from governance.privacy import vault
 from governance.privacy.masking import mask
 from governance.terms import Origin
@@ -37,8 +38,13 @@ from governance.text import MAX_REASON, storable
 FORMAT = 1
 # Keys and locks, which mean nothing outside this install.
 INTERNAL = {"external_key", "mail_key", "lease", "lease_until", "fold_key"}
-# Who else was copied, and which of the staff acted.
-OTHER_PEOPLE = {"cc", "actor", "sent_by", "owner", "owner_id", "owner_name", "contact_ids"}
+OTHER_PEOPLE = {
+    *("cc", "contact_ids"),  # who else was copied, or is on the deal
+    *("actor", "sent_by", "owner", "owner_id", "owner_name", "hubspot_owner_id"),  # the staff
+    "activity",  # a deal's history, which others wrote too and which HubSpot holds
+}
+# The keys of values that masking could take for a citizen's or a card's number.
+NOT_TEXT = re.compile(r".*(id|ids|_at|hash|digest)|at|target|customer")
 
 
 def export_person(
@@ -47,7 +53,7 @@ def export_person(
     """All that is stored about one person, as JSON values. This answers their open request."""
     actor.require(Can.PRIVACY)
     person = people.identify(email, contact_id)
-    found = footprint.trace(person, *people.theirs_alone(person))
+    found = footprint.trace(person)
     stored = json.loads(json.dumps(_gather(found), cls=DjangoJSONEncoder))
     with transaction.atomic():
         requests = register.complete(PrivacyRequest.Kind.EXPORT, person)
@@ -66,7 +72,7 @@ def export_person(
             name: sorted(getattr(person, name))
             for name in ("addresses", "names", "phones", "contact_ids")
         },
-        **_without_others(stored, found),
+        **_without_others(stored, person),
     }
 
 
@@ -90,7 +96,7 @@ def _gather(found: Footprint) -> dict[str, list[Any]]:
         "halts": _rows(found.halts()),
         "exclusions": _rows(found.exclusions()),
         "alerts": _rows(Alert.objects.filter(run_id__in=runs)),
-        "requests": _rows(footprint.requests_of(found.person)),
+        "requests": _rows(found.person.requests()),
         "vault": [
             {"kind": item.kind, "run": item.run_id, "at": item.created_at, "content": _open(item)}
             for item in items.iterator(20)
@@ -104,7 +110,6 @@ def _gather(found: Footprint) -> dict[str, list[Any]]:
                 "code": entry.code,
                 "run": entry.run_id,
                 "target": entry.target,
-                # Nor is a shared handoff's, which is entered under its last run.
                 "detail": entry.data if _is_theirs(entry, own) else {},
             }
             for entry in found.entries().order_by("pk")
@@ -112,7 +117,8 @@ def _gather(found: Footprint) -> dict[str, list[Any]]:
     }
 
 
-def _is_theirs(entry: Any, own: set[int]) -> bool:
+def _is_theirs(entry: AuditEntry, own: set[int]) -> bool:
+    """A handoff's resolution is entered under its last run, but may be about a colleague."""
     return entry.event != Event.HANDOFF_RESOLVED and (entry.run_id in own or not entry.run_id)
 
 
@@ -134,42 +140,26 @@ def _open(item: VaultItem) -> Any:
     return value["messages"] if item.kind == VaultItem.Kind.PROMPT else value
 
 
-def _without_others(stored: dict[str, Any], found: Footprint) -> dict[str, Any]:
+def _without_others(stored: dict[str, Any], person: Person) -> dict[str, Any]:
     """Mask every address, number and known name in the text that is not the person's own."""
-    person = found.person
     own, names = Scrubber(person).pattern, _other_names(person)
 
     def leaf(text: str, key: str) -> str:
-        if key.endswith(("id", "ids", "_at", "hash", "digest")) or key in (
-            "at",
-            "target",
-            "customer",
-        ):
+        if NOT_TEXT.fullmatch(key):
             return text
         theirs, rest = [*own.findall(text), ""], own.split(text)
         return "".join(mask(part, names) + kept for part, kept in zip(rest, theirs, strict=True))
 
-    result: dict[str, Any] = rewrite(_pruned(stored), leaf)
+    result: dict[str, Any] = rewrite(rewrite_objects(stored, _pruned), leaf)
     return result
 
 
-def _pruned(value: Any) -> Any:
-    """Also without a deal's history, which others wrote too and which HubSpot holds."""
-    match value:
-        case dict():
-            gone = {*OTHER_PEOPLE, "activity"}
-            return {key: _pruned(item) for key, item in value.items() if key not in gone}
-        case list():
-            return [_pruned(item) for item in value]
-        case str():
-            return within_json(value, _pruned) or value
-    return value
+def _pruned(value: dict[str, Any]) -> dict[str, Any]:
+    return {key: item for key, item in value.items() if key not in OTHER_PEOPLE}
 
 
 def _other_names(person: Person) -> set[str]:
-    customers = [f"company-{key}" for key in person.company_ids]
-    near = Run.objects.filter(Q(deal_id__in=person.deal_ids) | Q(customer__in=customers))
-    colleagues = near.exclude(contact_id__in=person.contact_ids)
+    colleagues = person.runs_nearby().exclude(contact_id__in=person.contact_ids)
     names = {
         *colleagues.values_list("contact_name", flat=True).distinct(),
         *Rep.objects.values_list("name", flat=True),

@@ -1,23 +1,18 @@
 """Taking a person out of what is not theirs: other customers' runs, and what staff typed."""
 
-from collections.abc import Iterable
-
 from django.db.models import Q, QuerySet
 
 from agents.models import Approval, Grade, Handoff, Rehearsal, Run, Step, Ticket
-from agents.privacy import emptying, mentions, stopping
+from agents.privacy import emptying, stopping
 from agents.privacy.footprint import Footprint
-from agents.privacy.scrubbing import Scrubber, scrub_rows
+from agents.privacy.people import Person
+from agents.privacy.scrubbing import Scrubber, scrub_rows, scrub_vault
 from governance.actors import Actor
 from governance.audit.erasure import VERB
 from governance.audit.events import Event
 from governance.models import Alert, AuditEntry, Example, Halt, LegalHold, VaultItem
 
 OTHER_ERASED = "other_erased"
-
-
-def scrubber_for(found: Footprint, *, near: bool = False, spare: Iterable[str] = ()) -> Scrubber:
-    return Scrubber(found.person, found.deals | found.companies, near=near, spare=spare)
 
 
 def scrub_run(run: Run, found: Footprint, *, save: bool) -> list[int] | None:
@@ -27,7 +22,7 @@ def scrub_run(run: Run, found: Footprint, *, save: bool) -> list[int] | None:
     # A rehearsal does not say whose mail it copies; the run that it rehearses does.
     original = Run.objects.filter(pk=run.rehearses).first() if run.rehearses.isdecimal() else None
     whose = original or run
-    scrubber = scrubber_for(found, near=True, spare=_own_names(whose, tickets, found))
+    scrubber = Scrubber(found.person, near=True, spare=_own_names(whose, tickets, found))
     steps = Step.objects.filter(run=run).exclude(pk__in=found.step_ids)
     approvals = Approval.objects.filter(step__run=run)
     if save and run.finished_at is None:
@@ -47,7 +42,7 @@ def scrub_run(run: Run, found: Footprint, *, save: bool) -> list[int] | None:
     in_rows = [scrub_rows(rows, scrubber, save=save) for rows in tables]
     items = VaultItem.objects.filter(run_id=run.pk)
     same_deal = whose.deal_id in found.person.deal_ids
-    in_vault = mentions.scrub(items, scrubber, same_deal=same_deal, save=save)
+    in_vault = scrub_vault(items, scrubber, same_deal=same_deal, save=save)
     entries = _naming(AuditEntry.objects.filter(run_id=run.pk), scrubber)
     return entries if entries or in_vault or any(in_rows) else None
 
@@ -61,15 +56,15 @@ def _own_names(run: Run, tickets: QuerySet[Ticket], found: Footprint) -> set[str
     return names
 
 
-def scrub_typed_text(found: Footprint, *, actor: Actor, code: str) -> list[int]:
+def scrub_typed_text(person: Person, *, actor: Actor, code: str) -> list[int]:
     """Scrub what belongs to no run. Returns the audit entries that name the person."""
-    scrubber = scrubber_for(found)
+    scrubber = Scrubber(person)
     for model in (Halt, Alert, LegalHold, Rehearsal):
         scrub_rows(model.objects.all(), scrubber)
     changes: dict[Example, dict[str, str] | None] = {}
     for example in Example.objects.all():
         if scrubber.finds(words := {"mail": example.mail, "lesson": example.lesson}):
-            changes[example] = scrubber_for(found, near=True)(words)
+            changes[example] = Scrubber(person, near=True).value(words)
     emptying.replace_examples(changes, actor=actor, code=code)
     typed = AuditEntry.objects.filter(Q(run_id=None) | Q(event=Event.UNDO_REQUESTED))
     return _naming(typed.exclude(verb=VERB), scrubber)

@@ -1,6 +1,8 @@
 """From an address or a contact id to everything that identifies one person."""
 
 import re
+from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field
 from email.utils import parseaddr
 
@@ -8,14 +10,16 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from agents.models import Run, Ticket
+from agents.privacy import mentions
 from crm import client, objects
 from crm.errors import CrmError
 from crm.reader import MAX_ADDRESS, Reader
 from crm.records import Contact
 from crm.tools.base import Case
 from governance.errors import Invalid
-from governance.models import VaultItem
+from governance.models import PrivacyRequest, VaultItem
 from governance.privacy import vault
+from governance.privacy.masking import name_parts
 from governance.terms import Kind
 
 ADDRESS = re.compile(r"[^\s@<>,;]+@[^\s@<>,;]+")
@@ -30,6 +34,11 @@ class Person:
     phones: set[str] = field(default_factory=set)
     deal_ids: set[str] = field(default_factory=set)
     company_ids: set[str] = field(default_factory=set)
+    # Those of their deals and companies that HubSpot confirms have no other contact.
+    sole_deal_ids: set[str] = field(default_factory=set)
+    sole_company_ids: set[str] = field(default_factory=set)
+    # Other people who have used one of their addresses, as happens with purchasing@.
+    other_contact_ids: set[str] = field(default_factory=set)
     in_hubspot: str = ""  # their contact's id, if HubSpot still has one
     hubspot_error: str = ""  # why HubSpot could not be asked
 
@@ -41,14 +50,39 @@ class Person:
         self.deal_ids |= {*contact.deal_ids}
         self.company_ids |= {contact.company_id} - {""}
 
+    @property
+    def full_names(self) -> list[str]:
+        """Longest first, so that a pattern of them takes a name whole."""
+        names = {" ".join(name.split()) for name in self.names}
+        return sorted((name for name in names if " " in name), key=len, reverse=True)
+
+    @property
+    def customers(self) -> list[str]:
+        """The customers that are this person and nobody else."""
+        contacts = [f"contact-{key}" for key in self.contact_ids]
+        return [*contacts, *(f"company-{key}" for key in self.sole_company_ids)]
+
     def runs(self) -> QuerySet[Run]:
-        return Run.objects.filter(
-            Q(address__in=self.addresses) | Q(contact_id__in=self.contact_ids)
-        )
+        theirs = Q(address__in=self.addresses) | Q(contact_id__in=self.contact_ids)
+        return Run.objects.filter(theirs).exclude(contact_id__in=self.other_contact_ids)
+
+    def runs_nearby(self) -> QuerySet[Run]:
+        """The runs on their deals and companies, their colleagues' too."""
+        customers = [f"company-{key}" for key in self.company_ids]
+        return Run.objects.filter(Q(deal_id__in=self.deal_ids) | Q(customer__in=customers))
 
     def mails(self) -> QuerySet[Ticket]:
         """What they sent. A bounce is about its recipient, and is found through its run."""
-        return Ticket.objects.filter(sender__in=self.addresses).exclude(kind=Kind.BOUNCE)
+        sent = Ticket.objects.filter(sender__in=self.addresses).exclude(kind=Kind.BOUNCE)
+        others = self.other_contact_ids
+        return sent.exclude(runs__contact_id__in=others).exclude(
+            joined__runs__contact_id__in=others
+        )
+
+    def requests(self) -> QuerySet[PrivacyRequest]:
+        return PrivacyRequest.objects.filter(
+            Q(email__in=self.addresses) | Q(contact_id__in=self.contact_ids)
+        )
 
 
 def clean_address(typed: str) -> str:
@@ -80,20 +114,46 @@ def identify(email: str, contact_id: str) -> Person:
     email, contact_id = clean(email, contact_id)
     person = Person({email} - {""}, {contact_id} - {""})
     try:
-        reader = Reader()
-        contacts = list(filter(None, [reader.contact(email), reader.contact_by_id(contact_id)]))
+        _ask_hubspot(person, email, contact_id)
     except CrmError as error:
-        person.hubspot_error, contacts = error.code, []
+        person.hubspot_error = error.code
+    recall(person)
+    if not person.hubspot_error:
+        try:
+            person.sole_deal_ids, person.sole_company_ids = _theirs_alone(person)
+        except CrmError as error:
+            person.hubspot_error = error.code
+    return person
+
+
+def _ask_hubspot(person: Person, email: str, contact_id: str) -> None:
+    reader = Reader()
+    contacts = list(filter(None, [reader.contact(email), reader.contact_by_id(contact_id)]))
     if len({contact.id for contact in contacts}) > 1:
         raise Invalid(_("That address and that id are two different contacts. Give one of them."))
     for contact in contacts:
         person.learn(contact)
         person.in_hubspot = contact.id
-    return recall(person)
+    # An address can lead to a second contact. One that is gone was theirs, and was made anew.
+    further = recall(deepcopy(person)).contact_ids - person.contact_ids
+    living = {key: each for key in sorted(further) if (each := reader.contact_by_id(key))}
+    if not person.contact_ids and len({each.id for each in living.values()}) > 1:
+        raise Invalid(_("Several contacts have used that address. Give the contact's id instead."))
+    for key, contact in living.items():
+        if not person.contact_ids or contact.id in person.contact_ids:
+            person.learn(contact)
+            person.in_hubspot = contact.id
+        elif person.contact_ids.isdisjoint(contact.merged_ids):
+            person.other_contact_ids |= {key, contact.id, *contact.merged_ids}
 
 
 def recall(person: Person) -> Person:
     """Add what their runs knew, since HubSpot may have changed or deleted the contact."""
+    given = set(person.addresses)
+    if given and not person.contact_ids:  # it may be an address that they never wrote from
+        for contact in _contacts_in(mentions.items_holding(given)):
+            if given.intersection(contact.emails):
+                person.learn(contact)
     for address, contact_id in person.runs().values_list("address", "contact_id").distinct():
         person.addresses |= {address} - {""}
         person.contact_ids |= {contact_id} - {""}
@@ -103,30 +163,34 @@ def recall(person: Person) -> Person:
         person.deal_ids |= {deal_id} - {""}
         if customer.startswith("company-"):
             person.company_ids.add(customer.removeprefix("company-"))
-    cases = VaultItem.objects.filter(
-        run_id__in=person.runs().values("pk"), kind=VaultItem.Kind.CASE, key_id__in=vault.keyring()
-    )
-    for item in cases.iterator(100):
-        person.learn(Case.model_validate_json(vault.decrypt(item)).contact)
-    person.names |= set(person.mails().values_list("sender_name", flat=True)) - {""}
+    for contact in _contacts_in(VaultItem.objects.filter(run_id__in=person.runs().values("pk"))):
+        person.learn(contact)
+    of_others = Run.objects.filter(contact_id__in=person.other_contact_ids)
+    person.addresses -= set(of_others.values_list("address", flat=True)) - given
+    person.names |= _display_names(person)
     return person
 
 
-def theirs_alone(person: Person) -> tuple[set[str], set[str]]:
-    """Their deals and their companies that have no other contact. In doubt, none."""
-    if person.hubspot_error:
-        return set(), set()
-    others = Run.objects.exclude(contact_id__in=["", *person.contact_ids])
-    customers = [f"company-{company_id}" for company_id in person.company_ids]
-    shared_deals = others.filter(deal_id__in=person.deal_ids).values_list("deal_id", flat=True)
-    shared = others.filter(customer__in=customers).values_list("customer", flat=True)
-    companies = person.company_ids - {key.removeprefix("company-") for key in shared.distinct()}
-    try:
-        deals = _unshared("deals", person.deal_ids - set(shared_deals.distinct()), person)
-        return deals, _unshared("companies", companies, person)
-    except CrmError as error:
-        person.hubspot_error = error.code
-        return set(), set()
+def _contacts_in(items: QuerySet[VaultItem]) -> Iterator[Contact]:
+    for item in items.filter(kind=VaultItem.Kind.CASE, key_id__in=vault.keyring()).iterator(100):
+        yield Case.model_validate_json(vault.decrypt(item)).contact
+
+
+def _display_names(person: Person) -> set[str]:
+    """How they signed their mail, unless that is plainly no name of theirs: "Customer Service"."""
+    shown = set(person.mails().values_list("sender_name", flat=True)) - {""}
+    known = {part.lower() for part in name_parts(person.names)}
+    return {name for name in shown if not known or known & set(name_parts([name.lower()]))}
+
+
+def _theirs_alone(person: Person) -> tuple[set[str], set[str]]:
+    """Their deals and their companies that have no other contact, here or in HubSpot."""
+    others = person.runs_nearby().exclude(contact_id__in=["", *person.contact_ids])
+    deals, companies = set(person.deal_ids), set(person.company_ids)
+    for deal_id, customer in others.values_list("deal_id", "customer").distinct():
+        deals.discard(deal_id)
+        companies.discard(customer.removeprefix("company-"))
+    return _unshared("deals", deals, person), _unshared("companies", companies, person)
 
 
 def _unshared(plural: str, ids: set[str], person: Person) -> set[str]:

@@ -10,14 +10,13 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.models import Run
 from agents.privacy import people
-from agents.privacy.footprint import requests_of
 from agents.privacy.people import Person
 from governance import alerts, locks, policy
 from governance.actors import SYSTEM, Actor, Can
 from governance.audit.events import Event
 from governance.audit.record import record
 from governance.errors import Conflict, Invalid
-from governance.models import LegalHold, PrivacyRequest
+from governance.models import AuditEntry, LegalHold, PrivacyRequest
 from governance.text import required_reason
 
 # Held by whatever deletes, so that a legal hold comes wholly before it or wholly after.
@@ -53,7 +52,7 @@ def open_request(
         raise Invalid(_("That day has not come yet."), field="received_on")
     email, contact_id = people.clean(email, contact_id)
     locks.hold("privacy-register")
-    same = requests_of(Person({email} - {""}, {contact_id} - {""})).filter(kind=kind)
+    same = Person({email} - {""}, {contact_id} - {""}).requests().filter(kind=kind)
     if earlier := same.filter(completed_at=None).first():
         return earlier
     request = PrivacyRequest.objects.create(
@@ -76,7 +75,7 @@ def close_request(request_id: int, *, actor: Actor, reason: str) -> None:
 
 def complete(kind: str, person: Person) -> list[int]:
     """Mark their requests of this kind as answered. One that nobody had entered is added."""
-    requests = list(requests_of(person).filter(kind=kind, completed_at=None)) or [
+    requests = list(person.requests().filter(kind=kind, completed_at=None)) or [
         PrivacyRequest(
             kind=kind,
             email=min(person.addresses, default=""),
@@ -94,6 +93,10 @@ def remind() -> None:
     for request in open_requests():
         if request.due_on - today() <= REMIND_BEFORE:
             _alert(request, _("Privacy request %(number)s is still open. Its deadline is %(day)s."))
+
+
+def entries_about(requests: QuerySet[PrivacyRequest]) -> QuerySet[AuditEntry]:
+    return AuditEntry.objects.filter(target__in=list(map(policy.target_of, requests)))
 
 
 def _note(request: PrivacyRequest, verb: str, actor: Actor, reason: str) -> None:
@@ -141,8 +144,8 @@ def _note_hold(hold: LegalHold, verb: str, actor: Actor, reason: str) -> None:
     )
 
 
-def hold_on(person: Person) -> LegalHold | None:
-    return LegalHold.objects.filter(email__in=["", *person.addresses]).first()
+def is_held(person: Person) -> bool:
+    return LegalHold.objects.filter(email__in=["", *person.addresses]).exists()
 
 
 def held_people() -> Person:

@@ -37,44 +37,45 @@ def expire() -> None:
     now = timezone.now()
     long_ago, a_while_ago = now - LONG_LIFE, now - SHORT_LIFE
     register.remind()
+    mentions.index()
     Session.objects.filter(expire_date__lt=now).delete()
     AccessAttempt.objects.filter(attempt_time__lt=a_while_ago).delete()
 
     kept = Run.objects.filter(emptied_at=None, finished_at__lt=a_while_ago)
     set_aside = Q(stop_reason=Run.StopReason.SET_ASIDE, rerun=None)
-    _in_batches(kept.filter(Q(finished_at__lt=long_ago) | set_aside), "pk", _empty)
+    _in_batches(kept.filter(Q(finished_at__lt=long_ago) | set_aside), _empty)
     ledger = Run.objects.filter(created_at__lt=now - LEDGER_LIFE, emptied_at__isnull=False)
-    _in_batches(ledger.filter(steps__record_id__gt=""), "pk", _close_ledger)
-    _in_batches(VaultItem.objects.filter(expires_at__lte=now), "run_id", _delete)
-    _in_batches(Alert.objects.filter(created_at__lt=a_while_ago), "run_id", _delete)
-    _in_batches(Halt.objects.filter(resumed_at__lt=long_ago), "", _forget_halts)
+    _in_batches(ledger.filter(steps__record_id__gt=""), _close_ledger)
+    _in_batches(VaultItem.objects.filter(expires_at__lte=now), _delete)
+    _in_batches(Alert.objects.filter(created_at__lt=a_while_ago), _delete)
+    _in_batches(Halt.objects.filter(resumed_at__lt=long_ago), _forget_halts)
     answered = PrivacyRequest.objects.filter(completed_at__lt=long_ago)
-    _in_batches(answered.exclude(email="", contact_id=""), "", emptying.blank)
-    mentions.index()
+    _in_batches(answered.exclude(email="", contact_id=""), _forget_requests)
+    of_holds = AuditEntry.objects.filter(event=Event.HOLD_CHANGED, erased_by=None)
+    _in_batches(of_holds.filter(verb="lift", at__lt=long_ago), _forget_holds)
 
 
-def _in_batches(
-    rows: QuerySet[Any], run_field: str, let_go: Callable[[QuerySet[Any]], object]
-) -> None:
+def _in_batches(rows: QuerySet[Any], let_go: Callable[[QuerySet[Any]], object]) -> None:
     """`let_go` must take its rows out of `rows`. Legal holds are read again for every batch."""
     while True:
         with transaction.atomic():
             locks.hold(register.LOCK)
             if LegalHold.objects.filter(email="").exists():
                 return
-            ids = list(_not_held(rows, run_field).order_by().values_list("pk", flat=True)[:BATCH])
+            ids = list(_not_held(rows).order_by().values_list("pk", flat=True)[:BATCH])
             if not ids:
                 return
             let_go(rows.model.objects.filter(pk__in=ids))
 
 
-def _not_held(rows: QuerySet[Any], run_field: str) -> QuerySet[Any]:
+def _not_held(rows: QuerySet[Any]) -> QuerySet[Any]:
     held = register.held_people()
-    if run_field:
-        return rows.exclude(**{f"{run_field}__in": register.held_runs(held)})
     if rows.model is Halt:
         return rows.exclude(customer__in=held.runs().values("customer"))
-    return rows.exclude(pk__in=footprint.requests_of(held))
+    if rows.model is PrivacyRequest:
+        return rows.exclude(pk__in=held.requests())
+    runs = register.held_runs(held)
+    return rows.exclude(pk__in=runs) if rows.model is Run else rows.exclude(run_id__in=runs)
 
 
 def _delete(rows: QuerySet[Any]) -> None:
@@ -110,3 +111,14 @@ def _forget_halts(halts: QuerySet[Halt]) -> None:
     )
     erase_entries(entries, actor=SYSTEM, code=EXPIRED)
     halts.delete()
+
+
+def _forget_requests(requests: QuerySet[PrivacyRequest]) -> None:
+    erase_entries(register.entries_about(requests), actor=SYSTEM, code=EXPIRED)
+    emptying.blank(requests)
+
+
+def _forget_holds(liftings: QuerySet[AuditEntry]) -> None:
+    numbers = [entry.figures["hold"] for entry in liftings]
+    entries = AuditEntry.objects.filter(event=Event.HOLD_CHANGED, figures__hold__in=numbers)
+    erase_entries(entries, actor=SYSTEM, code=EXPIRED)

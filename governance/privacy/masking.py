@@ -27,6 +27,14 @@ _CARD = re.compile(r"[2-6]\d{12,18}|[2-6]\d{3}(?:[ \xa0-]\d{4,6}){2,3}(?:[ -]\d{
 _AMOUNT_ENDING = re.compile(r",\d\d\b|,-| ?(?:€|euro?\b|kg\b)", re.IGNORECASE)
 # A French phone number with its country code has the most groups of digits.
 _MOST_GROUPS = 7
+# Parts of a name such as "de" and "van" are ordinary words too.
+PARTICLES = frozenset({"de", "den", "der", "van", "het", "ten", "ter", "the", "von", "in", "op"})
+
+
+def name_parts(names: Iterable[str]) -> list[str]:
+    """The words of these names by which a person is also known."""
+    words = (word for name in names for word in re.findall(r"[^\W\d_]{2,}", name))
+    return [word for word in words if word.lower() not in PARTICLES]
 
 
 def mask(text: str, names: Iterable[str] = ()) -> str:

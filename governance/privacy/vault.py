@@ -10,6 +10,7 @@ from datetime import timedelta
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -77,14 +78,17 @@ def replace(item: VaultItem, content: bytes) -> None:
     row.update(key_id=item.key_id, sealed=item.sealed, mentions=None)
 
 
+def unreadable() -> QuerySet[VaultItem]:
+    return VaultItem.objects.exclude(key_id__in=keyring())
+
+
 def rotate(*, actor: Actor) -> int:
     """Encrypt every item under the first key, so that the others can go. Returns how many."""
     actor.require(Can.OPERATE)
-    keys_in_use = keyring()
-    if lost := VaultItem.objects.exclude(key_id__in=keys_in_use).count():
+    if lost := unreadable().count():
         message = _("%(count)s items need a key that is missing from INKADER_VAULT_KEYS.")
         raise Conflict(message % {"count": lost}, code="missing_key")
-    current, total, last = next(iter(keys_in_use)), 0, 0
+    current, total, last = next(iter(keyring())), 0, 0
     old = VaultItem.objects.exclude(key_id=current).order_by("pk")
     while True:
         with transaction.atomic():

@@ -7,12 +7,13 @@ from datetime import timedelta
 from zipfile import ZipFile
 
 import pytest
+from django.core.management import CommandError, call_command
 from django.db import connection
 
 from agents.backup import archive, database
 from agents.intake import polling
 from agents.models import Run, Step, Ticket
-from agents.privacy import erasure, erasures
+from agents.privacy import erasure, journal
 from agents.review import approvals
 from governance import halts, policy
 from governance.actors import SHELL
@@ -96,11 +97,11 @@ def test_a_restore_is_contained_and_repeats_nothing(
     company.portal.add_mail(late, INTERESTED)
     erasure.erase_person(email=leaver.email, actor=SHELL, reason=REASON)
     (folder.path / "records").mkdir(parents=True)
-    shutil.copy(erasures.path(), folder.path / "records")
+    shutil.copy(journal.path(), folder.path / "records")
 
     restored = there("restore", file)
     assert restored.returncode == 0, restored.stderr
-    for line in ("The gap is", "handed off: 3.", "applied again: 1.", "trail verifies"):
+    for line in ("The gap is", "handed off: 3.", "applied again: 1.", "trail verifies", "token"):
         assert line in restored.stdout
     assert folder.secret_key() == settings.SECRET_KEY
     assert "verifies" in there("verify_audit").stdout
@@ -109,7 +110,7 @@ def test_a_restore_is_contained_and_repeats_nothing(
     with working_in(folder, settings):
         (halt,) = halts.open_halts()
         assert (halt.code, halt.customer, policy.current().dry_run) == ("restored", "", True)
-        assert erasures.read()
+        assert journal.read()
         assert not Ticket.objects.filter(sender=leaver.email).exists()
         assert (
             vault.decrypt(VaultItem.objects.get(run_id=done.pk, kind="mail")) == INTERESTED.encode()
@@ -216,6 +217,16 @@ def test_a_backup_replaces_only_a_backup_and_only_when_it_succeeds(backup, setti
     file.write_text("notes")
     with pytest.raises(Conflict, match="not a backup"):
         backup()
+
+
+def test_a_backup_that_lacks_a_vault_key_says_so(company, backup, settings, tmp_path):
+    settings.VAULT_KEYS = ["v" * 50]
+    company.triage()
+    call_command("backup", tmp_path / "whole.zip")
+
+    settings.VAULT_KEYS = []
+    with pytest.raises(CommandError, match="missing from INKADER_VAULT_KEYS"):
+        call_command("backup", tmp_path / "from-cron.zip")
 
 
 def test_a_load_that_fails_changes_nothing(company, backup, tmp_path):

@@ -2,9 +2,12 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from django.core.management.base import CommandError
+
 from agents.backup import archive, database
 from governance.actors import SHELL
 from governance.commands import ServiceCommand
+from governance.privacy import vault
 
 
 class Command(ServiceCommand):
@@ -16,7 +19,13 @@ class Command(ServiceCommand):
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
         with database.installed():
             archive.make(file, actor=SHELL)
+            unreadable = vault.unreadable().count()
         self.stdout.write(
             f"Backed up to {file} ({file.stat().st_size / 1e6:,.1f} MB).\n"
             "It holds the keys and customers' data, unencrypted. Keep it as safe as this server."
         )
+        if unreadable:
+            raise CommandError(
+                f"It lacks the key to {unreadable:,} vault items, which is missing from "
+                "INKADER_VAULT_KEYS. Back up again with the settings that Inkader runs with."
+            )

@@ -6,7 +6,7 @@ from django.core.management.base import CommandError
 from django.utils.timesince import timesince
 
 from agents.backup import restoring
-from agents.privacy import erasures
+from agents.privacy import journal
 from governance.actors import SHELL
 from governance.commands import ServiceCommand
 
@@ -29,8 +29,12 @@ class Command(ServiceCommand):
                 "The agent is halted and in dry-run."
             ),
             (
-                f"The gap is {gap}. Runs, decisions and changes of settings or access from that "
-                "time are lost. Mail from that time that polling finds goes to a person."
+                f"The gap is {gap}. Runs, decisions and changes of settings from that time are "
+                "lost. Mail from that time that polling finds goes to a person."
+            ),
+            (
+                "Any user, password, token or bookmark withdrawn in the gap works again, and any "
+                "legal hold, privacy request or exclusion added in it is gone. Repeat those first."
             ),
             f"Unfinished runs handed off: {report.handed_off}.",
         ]
@@ -39,7 +43,7 @@ class Command(ServiceCommand):
         if report.erased_again is None:
             lines.append(
                 "No list of later erasures was found, so anyone erased in the gap is back. Erase "
-                f"them again, or put the old list at {erasures.path()} and restore again."
+                f"them again, or put the old list at {journal.path()} and restore again."
             )
         else:
             lines.append(f"Erasures applied again: {report.erased_again}.")

@@ -7,9 +7,10 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
 
+from agents.backup import reapplying
 from agents.intake import mail, tickets
 from agents.models import Approval, Handoff, Run, Step, Ticket
-from agents.privacy import erasure, erasures, export, register
+from agents.privacy import erasure, export, register
 from agents.sandbox import replies
 from governance import halts, policy
 from governance.actors import SHELL, SYSTEM, Role, for_user
@@ -301,14 +302,14 @@ def test_restoring_an_earlier_backup_does_not_bring_a_person_back(company, serve
     later_mail = eml(company.anna.email, "After the backup")
     tickets.submit_raw(later_mail, channel="api", actor=SHELL)
     erase(company)
-    assert erasures.reapply(actor=SHELL) == 0
+    assert reapplying.reapply(actor=SHELL) == 0
     empty = "".join(f"DELETE FROM {table};" for table in connection.introspection.table_names())
     script = f"SET session_replication_role = replica; {empty}\n".encode() + backup
     psql = [embedded.program("psql"), "-v", "ON_ERROR_STOP=1", database]
     subprocess.run(psql, input=script, capture_output=True, check=True)
     assert traces(everything(), [company.anna.email])
 
-    assert [erasures.reapply(actor=SHELL) for _ in range(2)] == [1, 0]
+    assert [reapplying.reapply(actor=SHELL) for _ in range(2)] == [1, 0]
 
     assert not tickets.submit_raw(later_mail, channel="api", actor=SHELL).is_new
     assert traces(everything(), [company.anna.email, "Jansen", company.anna.contact_id]) == []

@@ -30,6 +30,16 @@ def test_p9_an_export_holds_all_of_a_person_and_nothing_of_anyone_else(company, 
     assert trail(event="data_exported")[0].figures["runs"] == len(story.runs)
 
 
+def test_an_export_does_not_say_whose_follow_up_it_was(company):
+    company.go_live()
+    run = company.triage_plan(company.task("Ring about pallets"))
+
+    text = json.dumps(export.export_person(actor=company.operator, email=company.anna.email))
+
+    assert "Ring about pallets" in text
+    assert run.rep.owner_id not in text
+
+
 def test_another_customers_export_leaves_out_the_example_from_her_mail(company, story):
     text = json.dumps(export.export_person(actor=company.operator, email=company.anna.email))
 

@@ -4,12 +4,12 @@ import pytest
 from django.contrib.sessions.models import Session
 from django.core.management import CommandError, call_command
 
-from agents.models import Run, Ticket
-from agents.privacy import erasure, register, retention
+from agents.models import Approval, Handoff, Run, Ticket
+from agents.privacy import erasure, export, register, retention
 from governance.audit import seal, verify
 from governance.models import Alert, VaultItem
 from governance.privacy import vault
-from tests.agents.privacy.person import HER_WORDS, PHONE
+from tests.agents.privacy.person import HER_WORDS, PHONE, SECOND
 from tests.company import trail
 
 
@@ -93,6 +93,40 @@ def test_a_legal_hold_stops_expiry(company, clock, everyone):
     register.lift_hold(hold.pk, actor=company.operator, reason="Settled")
     retention.expire()
     assert (VaultItem.objects.count(), Ticket.objects.exclude(text="").count()) == (0, 0)
+
+
+def test_a_hold_on_an_address_they_never_wrote_from_stops_expiry(company, clock):
+    company.portal.edit(company.anna.contact_id, hs_additional_emails=SECOND)
+    run = company.triage()
+    register.place_hold(actor=company.operator, email=SECOND, reason="A claim")
+
+    after(clock, 500)
+
+    assert kinds(run) == {"mail", "case", "prompt", "response"}
+
+
+def test_who_asked_for_a_copy_or_was_on_hold_is_forgotten(company, clock, everything):
+    who = {"actor": company.operator, "email": SECOND}
+    export.export_person(reason="Mrs Zwartkruis phoned", **who)
+    lifted = register.place_hold(reason="Claim by Zwartkruis", **who)
+    register.lift_hold(lifted.pk, actor=company.operator, reason="Zwartkruis settled")
+    register.place_hold(actor=company.operator, email=company.anna.email, reason="Still open")
+
+    after(clock, 401)
+
+    stored = everything()
+    assert [each for each in (SECOND, "zwartkruis") if each in stored] == []
+    assert trail(event="hold_changed")[-1].data["reason"] == "Still open"
+
+
+def test_pages_still_work_after_expiry(company, story, clock):
+    after(clock, 401)
+
+    browser = company.browser()
+    rows = [*Run.objects.all(), *Approval.objects.all(), *Handoff.objects.all()]
+    pages = ["", "runs/", "audit/", "grading/", "going-live/", f"why/{story.her.deal_id}/"]
+    for url in [*(row.get_absolute_url() for row in rows), *(f"/admin/{each}" for each in pages)]:
+        assert browser.get(url, follow=True).status_code == 200, url
 
 
 def test_after_rotation_the_old_key_can_go(company, settings):

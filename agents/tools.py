@@ -63,7 +63,7 @@ def examine(name: str, arguments: Any, case: Case, *, as_step: bool = True) -> E
     except Refusal as refusal:
         return Examined(replace(call, problem=refusal.code))
     stage_id = change.after.get(SetStage.field, "")
-    return Examined(replace(call, field=tool.field, stage_id=stage_id), change)
+    return Examined(replace(call, field=tool.only_once(change), stage_id=stage_id), change)
 
 
 def problems_in(error: ValidationError) -> str:

@@ -145,6 +145,18 @@ class Reader:
             found.append((contact.customer, ", ".join(dict.fromkeys(known_by))))
         return found
 
+    def survivors(self, customers: Sequence[str]) -> list[tuple[str, str]]:
+        """What these customers are now, each as (customer, name). A merge gives a new id."""
+        found = []
+        for kind, plural, name in (
+            ("company", "companies", "name"),
+            ("contact", "contacts", "email"),
+        ):
+            ids = [each.removeprefix(f"{kind}-") for each in customers]
+            records = objects.read(plural, ids, [name], timeout=self.timeout)
+            found += [(f"{kind}-{record.id}", record.text(name)) for record in records]
+        return found
+
     def _contact(self, key: str, **query: str) -> Contact | None:
         query |= {"properties": ",".join(_CONTACT), "associations": "companies,deals"}
         record = objects.get("contacts", key, query, timeout=self.timeout)

@@ -137,6 +137,7 @@ REASONS: dict[str, Promise] = {
     "shutdown": _("The worker was stopped; another will carry on."),
     "by_person": _("A person halted it."),
     "by_key": _("The halt key was set in Redis."),
+    "halted_merged": _("A halted customer was merged into this one. Lift that halt first."),
     "restored": _("A backup was restored."),
     "other_erased": _("It named someone whose data has been erased."),
     "before_restore": _(

@@ -21,7 +21,8 @@ from agents.intake.screening import MAX_AGE
 from agents.review import answers
 from crm import inbound, pipelines
 from crm.errors import CrmError
-from governance import alerts, locks, policy
+from crm.reader import Reader
+from governance import alerts, halts, locks, policy
 from governance.actors import SYSTEM
 from governance.models import Marker
 from governance.reasons import explain
@@ -48,6 +49,7 @@ def poll_if_due() -> None:
     if not settings.HUBSPOT_ACCESS_TOKEN:
         return
     if Marker.take_turn("poll:sync-turn", EVERY):
+        _attempt(_carry_halts_over)
         _attempt(_sync)
     hurried = Marker.objects.filter(name=WEBHOOK, at__gt=timezone.now() - HURRY_FOR).exists()
     if Marker.take_turn("poll:turn", HURRIED_EVERY if hurried else EVERY):
@@ -124,6 +126,14 @@ def _start() -> datetime:
 
 def _sync() -> None:
     pipelines.sync(actor=SYSTEM)
+
+
+def _carry_halts_over() -> None:
+    """Merging a halted customer in HubSpot must not lift the halt."""
+    halted = list(halts.open_halts().values_list("customer", flat=True))
+    for customer, name in Reader().survivors(halted):
+        if customer not in halted:
+            halts.halt(actor=SYSTEM, code="halted_merged", customer=customer, customer_name=name)
 
 
 def _attempt(work: Callable[[], None]) -> None:

@@ -23,7 +23,9 @@ MAX_CANDIDATES = 20
 def find_contact(session: Session, reader: Reader) -> Contact:
     run = session.run
     if run.planned:
-        return planned_contact(run, reader)
+        known = planned_contact(run, reader)
+        session.set(customer=known.customer)  # so that a halt on their present company applies
+        return known
     if run.origin == Origin.AGENT:
         deal = reader.deal(run.named_deal_id)
         agent = session.rules.agents.get(run.agent_id or 0)
@@ -93,7 +95,8 @@ def case_for(contact: Contact, deal: Deal, rules: Rules, *, address: str = "") -
         contact=contact,
         deal=deal,
         stage_labels=rules.stage_labels(deal.pipeline_id),
-        owner_name=rep.name if rep else "",
+        owner_name=rep.name if rep and rep.active else "",
+        owner_has_left=bool(rep and not rep.active),
         today=rules.day_of(timezone.now()),
         time_zone=rules.time_zone,
         never_move=Exclusion.Kind.NEVER_MOVE in kinds,

@@ -24,8 +24,8 @@ class AskHuman(StepTool[AskArguments]):
         tier=Tier.HANDOFF,
         mode=Mode.LIVE,
         description=(
-            "Hand over to the deal's owner, saying what they must do: for anything no other "
-            "tool does, conflicting facts, or a suspicious mail. Not to report routine work."
+            "Interrupt the deal's owner, saying what they must do: for anything no other tool "
+            "does, conflicting facts, or a suspicious mail. Routine sales work is a follow-up."
         ),
         on_deny="Read the mail yourself.",
         idempotency="A customer has one open handoff; later ones join it.",

@@ -28,6 +28,7 @@ class Case(Record):
     activity: tuple[Activity, ...] = ()
     stage_labels: dict[str, str]  # of the deal's pipeline, by stage id
     owner_name: str = ""
+    owner_has_left: bool = False
     today: date
     time_zone: str
     answered: bool = False  # a rep has mailed since the customer did
@@ -97,6 +98,10 @@ class StepTool(Tool[A]):
     @abstractmethod
     def describe(self, case: Case, arguments: A) -> Change:
         """Say what would change, without any call. May raise `Refusal`."""
+
+    def only_once(self, change: Change) -> str:
+        """What this change touches that a plan may not touch twice."""
+        return self.field
 
 
 class WriteTool(StepTool[A]):

@@ -27,7 +27,8 @@ class DraftEmail(StepTool[DraftArguments]):
         mode=Mode.APPROVE,
         description=(
             "Draft a reply to the contact, for the deal's owner to edit and send, when the "
-            "customer expects an answer. Not after an opt-out, or if a rep has answered."
+            "customer expects an answer. Keep the mail's subject, after Re:, so that it stays in "
+            "the thread. Not if the ticket says opted_out or already_answered."
         ),
         on_deny="Answer the customer yourself if an answer is due.",
         idempotency="A send starts once. An uncertain one is shown as such and never repeated.",

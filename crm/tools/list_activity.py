@@ -23,6 +23,9 @@ class ActivityList(BaseModel):
 
 def recent(case: Case, *, items: int, characters: int) -> ActivityList:
     zone = ZoneInfo(case.time_zone)
+    # Open tasks have a share of their own: an overdue one that is not shown gets a twin.
+    tasks = [each for each in case.activity if each.is_open][: items // 2]
+    past = [each for each in case.activity if not each.is_open][: items - len(tasks)]
     return ActivityList(
         activity=[
             ActivityView(
@@ -31,7 +34,7 @@ def recent(case: Case, *, items: int, characters: int) -> ActivityList:
                 subject=each.subject[:120],
                 text=" ".join(each.text[: characters * 2].split())[:characters],
             )
-            for each in case.activity[:items]
+            for each in tasks + past
         ]
     )
 

@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from crm.tools.activities import ActivityTool, marked
 from crm.tools.base import MASKED, SWITCH, Case, Change, DealArguments, Line, Refusal
 from crm.writer import ACTIVITY_SCOPE
+from governance.audit.record import content_hash
 from governance.terms import Effect, Tier
 from governance.tools import Contract
 
@@ -31,8 +32,8 @@ class ScheduleFollowUp(ActivityTool[FollowUpArguments]):
         tier=Tier.SEMI_REVERSIBLE,
         scope=ACTIVITY_SCOPE,
         description=(
-            "Give the deal's owner a task when the customer expects something from us, due no "
-            "later than they asked. Not if an open task covers it. Sends no mail."
+            "Give the deal's owner a task when the customer expects something from us, due on a "
+            "weekday no later than they asked. Not if an open task covers it. Sends no mail."
         ),
         on_deny="Plan the follow-up in HubSpot yourself.",
         idempotency="Each task carries its step's reference, and an open twin is not added.",
@@ -56,8 +57,12 @@ class ScheduleFollowUp(ActivityTool[FollowUpArguments]):
             contact_id=case.contact.id,
             after={"subject": subject, "due": due.isoformat(), "owner": case.deal.owner_id},
             words={"id": case.deal.id, "deal": case.deal.name, "subject": subject, "day": str(day)},
-            skip=skip if case.deal.owner_id else "no_owner",
+            skip=skip if case.deal.owner_id and not case.owner_has_left else "no_owner",
         )
+
+    def only_once(self, change: Change) -> str:
+        # Hashed, because the guard's stored facts hold no free text.
+        return f"task:{content_hash(_folded(change.after['subject']))}"
 
     def properties(self, after: dict[str, str], reference: str) -> dict[str, str]:
         return {

@@ -27,7 +27,7 @@ class SetStage(FieldTool[StageArguments]):
         scope=DEALS_SCOPE,
         description=(
             "Move the deal to a stage of its pipeline, when the reply plainly meets that "
-            "stage's use_when. Not on politeness or vague interest."
+            "stage's use_when or, if it has none, its label. Not on politeness or vague interest."
         ),
         on_deny="Move the deal in HubSpot yourself if it belongs elsewhere.",
         idempotency="The deal is read just before; setting the same stage again changes nothing.",

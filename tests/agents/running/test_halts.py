@@ -6,7 +6,9 @@ from collections import Counter
 import pytest
 from django.db import connection
 
+from agents.intake import polling
 from agents.models import Run
+from agents.review import approvals
 from agents.running import recovery
 from agents.running.session import Session
 from agents.sandbox import replies
@@ -200,3 +202,31 @@ def test_p4_a_halt_made_while_either_store_is_down_holds(company, servers, proce
     clock.move_to(time.time() + halts.SECONDS_TO_RECORD + 1)
     until(lambda: recovery.sweep() or Halt.objects.count() == 2)
     assert [entry.actor for entry in trail(event="halted")] == ["shell", "shell"]
+
+
+def test_p4_a_halt_on_the_company_that_a_contact_has_since_joined_applies(company):
+    company.go_live()
+    company.set_tool("append_note", mode="approve")
+    bram = company.portal.add_customer("bram@tulpenhof.example", company=None)
+    run = company.triage_plan(company.note(customer=bram), customer=bram)
+    company.portal.link(bram.contact_id, company.anna.company_id)
+    halts.halt(actor=company.operator, customer=f"company-{company.anna.company_id}")
+
+    approvals.approve(run.steps.get().approval.pk, actor=company.operator)
+    company.work()
+
+    assert (statuses(run), company.hubspot.writes) == (["approved"], [])
+
+
+@pytest.mark.parametrize("kind", ["company", "contact"])
+def test_p4_a_halt_follows_its_customer_through_a_merge(company, kind):
+    company.go_live()
+    twin, other = company.customers(2)
+    ours, theirs = (getattr(each, f"{kind}_id") for each in (company.anna, twin))
+    halts.halt(actor=company.operator, customer=f"{kind}-{ours}")
+
+    company.portal.merge(ours, theirs)
+    polling.poll_if_due()
+
+    assert company.triage(deal_id=company.anna.deal_id).status == "halted"
+    assert company.triage(customer=other).status == "finished"

@@ -1,15 +1,19 @@
 """The way of an ordinary ticket, dry and live."""
 
 import json
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 from django.db import DatabaseError, connection
+from django.utils import timezone
 
 from agents.models import Handoff, Step
 from agents.sandbox import replies
 from agents.tools import sentence_of
-from governance.models import AuditEntry, Prompt, ToolContract
+from crm import pipelines
+from governance.actors import SYSTEM
+from governance.models import AuditEntry, Prompt, Rep, ToolContract
 from tests.company import NEXT_STAGE, ending, statuses, trail
 
 SAMPLES = Path(__file__).parents[3] / "samples"
@@ -251,3 +255,37 @@ def test_the_triage_command_prints_what_came_of_each_file(company, processes, tm
     (result,) = json.loads(again.stdout)
     assert (result["repeat"], result["stop_reason"]) == (True, "goal_reached")
     assert (len(company.model.requests), company.hubspot.writes) == (1, [])
+
+
+def test_a_plan_cannot_add_one_follow_up_twice(company):
+    company.go_live()
+    twice = replies.plan(company.task("Send the quote"), company.task("send the  quote"))
+    company.model.script(twice, replies.plan(company.task("Send the quote"), company.task("Call")))
+
+    run = company.triage()
+
+    assert statuses(run) == ["skipped", "denied", "done", "done"]
+
+
+def test_p10_a_follow_up_for_a_rep_who_has_left_goes_to_the_ops_queue(company):
+    company.go_live()
+    gone = company.portal.add_owner("Piet Weg")
+    pipelines.sync(actor=SYSTEM)
+    company.edit(Rep.objects.get(owner_id=gone), active=False)
+    company.portal.edit(company.anna.deal_id, hubspot_owner_id=gone)
+
+    run = company.triage_plan(company.task())
+
+    assert (ending(run), run.handoff.rep) == (("missing_data", "no_owner"), None)
+    assert company.hubspot.writes == []
+
+
+def test_the_model_sees_an_overdue_task_behind_newer_activity(company):
+    deal_id = company.anna.deal_id
+    company.portal.add_task("Send the tariff", deal_id, due=timezone.now() - timedelta(days=20))
+    for number in range(8):
+        company.portal.add_note(f"Call {number}", deal_id)
+
+    company.triage_plan()
+
+    assert "Send the tariff" in company.model.requests[0]["messages"][0]["content"]

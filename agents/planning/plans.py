@@ -128,4 +128,5 @@ def _store(session: Session, plan: Plan, steps: list[Step], *, accepted: bool) -
     for step in steps:
         if step.status == Step.Status.DENIED:
             judging.note_verdict(session, Verdict(Decision.DENY, step.code), step)
-    session.save()
+    if accepted:  # a refused plan is saved with its revision's count, so that none shares it
+        session.save()

@@ -89,7 +89,8 @@ def lapse(step: Step, code: str) -> None:
 
 def lapse_earlier(run: Run) -> None:
     """The customer has written again, so what waits on their earlier mail is out of date."""
-    waiting = unfinished_runs().filter(deal_id=run.deal_id, pk__lt=run.pk)
+    # By ticket, because running an old mail again makes a new run.
+    waiting = unfinished_runs().filter(deal_id=run.deal_id, ticket__lt=run.ticket_id)
     lapse_all(waiting, "newer_mail")
 
 

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents import jobs
 from agents.models import Handoff, Run, Step
+from agents.review.binding import PENDING
 from agents.running.limits import last_call
 from agents.running.session import Session
 from agents.tools import ASK, label_of, sentence_of
@@ -40,12 +41,17 @@ def open_handoffs() -> QuerySet[Handoff]:
 
 
 def package_of(run: Run, steps: list[Step]) -> Package:
-    steps = [step for step in steps if step.revision == run.revisions and step.tool != ASK]
+    plan = [step for step in steps if step.revision == run.revisions]
+    steps = [step for step in plan if step.tool != ASK]
+    # What the agent wanted of a person stays in view when something graver stops the run.
+    asks = [step.change["after"]["reason"] for step in plan if step.tool == ASK and step.change]
+    why = [str(explain(run.stop_code)), run.stop_detail]
+    why += [f"{explain(ASK)} {ask}" for ask in asks if ask not in run.stop_detail]
     return Package(
         asked=run.summary or (run.ticket.subject if run.ticket else ""),
         done=[_line(step) for step in steps if step.status in COVERED],
         left=[_line(step) for step in steps if step.status not in COVERED],
-        why=f"{explain(run.stop_code)} {run.stop_detail}".strip(),
+        why=" ".join(filter(None, why)),
     )
 
 
@@ -64,7 +70,11 @@ def open_for(session: Session) -> None:
     session.note(
         Event.HANDOFF,
         code=run.stop_code,
-        figures={"handoff": handoff.pk, "queue": f"rep:{handoff.rep_id}" if handoff.rep else "ops"},
+        figures={
+            "handoff": handoff.pk,
+            "queue": f"rep:{handoff.rep_id}" if handoff.rep else "ops",
+            "ended_steps": [step.pk for step in session.plan if step.status not in PENDING],
+        },
         package=vars(package_of(run, session.steps)),
     )
     _announce(session, handoff)

@@ -72,7 +72,7 @@ def connect(timeout: float) -> Iterator[smtplib.SMTP]:
     backend: Any = get_connection("django.core.mail.backends.smtp.EmailBackend", timeout=timeout)
     try:
         backend.open()
-    except OSError as error:  # every SMTP error is one too
+    except (OSError, UnicodeError) as error:  # any SMTP error, or a login that is not ASCII
         raise SendError("mail_unreachable", transient=True) from error
     try:
         yield backend.connection

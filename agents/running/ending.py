@@ -13,6 +13,7 @@ from agents.running.stops import HALTED, Pause, Stop
 from agents.tools import ASK
 from governance import risk
 from governance.audit.events import Event
+from governance.models import AuditEntry
 from governance.privacy import vault
 from governance.terms import Origin
 
@@ -28,6 +29,7 @@ HARMLESS = (
     "already_gone",
     "not_reached",
 )
+LARGEST_AMOUNT = Decimal(10**15)
 
 
 def pause(session: Session, why: Pause) -> None:
@@ -51,11 +53,15 @@ def conclude(session: Session, stop: Stop | None = None) -> None:
 def _settle(session: Session, stop: Stop | None) -> None:
     run = session.run
     if any(step.status in WITH_A_PERSON for step in session.steps):
-        # People decide at any moment. Saving locks the run, so each decision is before or after.
+        # People decide at any moment, locking first the step and then the run. So do we.
+        list(run.steps.select_for_update(no_key=True).values_list("pk"))
         session.save()
         session.steps = list(run.steps.select_related("approval"))
     _close_steps(session, stop)
-    if stop := stop or _unfinished_business(session):
+    # Setting a run aside must not hide what its plan had already begun.
+    if stop is None or (stop.reason == Reason.SET_ASIDE and run.planned):
+        stop = _unfinished_business(session) or stop
+    if stop:
         _record_stop(session, stop)
     if waits := [_next_look(step) for step in session.steps if step.status in WITH_A_PERSON]:
         session.release(Run.Status.WAITING, wait_code="", due_at=min(waits))
@@ -72,6 +78,7 @@ def _close_steps(session: Session, stop: Stop | None) -> None:
     for step in session.steps:
         if step.status == Status.PLANNED:
             session.move(step, Status.SKIPPED, code="not_reached")
+            session.save()  # an undo has too many steps for one statement
         elif step.status == Status.UNKNOWN:
             writing.give_up_on(session, step)
         elif step.status in WITH_A_PERSON and stop and stop.reason != Reason.LIMIT:
@@ -81,10 +88,11 @@ def _close_steps(session: Session, stop: Stop | None) -> None:
 
 
 def _unfinished_business(session: Session) -> Stop | None:
-    """The gravest thing among the steps that a person should know of."""
+    """The gravest thing among the steps that no person has been told of."""
     if session.run.origin == Origin.UNDO:
         return orders.unfinished_business(session.steps)
-    steps = [step for step in session.steps if step.revision == session.run.revisions]
+    told = _told_of(session.run)
+    steps = [step for step in session.plan if step.pk not in told]
     for statuses, reason in (
         ([Status.HANDED_OFF], Reason.ERROR),
         ([Status.FAILED], Reason.ERROR),
@@ -100,15 +108,22 @@ def _unfinished_business(session: Session) -> Stop | None:
     return None
 
 
+def _told_of(run: Run) -> set[int]:
+    """The steps that had ended when the run was handed off, before it waited for an approval."""
+    if run.handoff_id is None:
+        return set()
+    entries = AuditEntry.objects.filter(run_id=run.pk, event=Event.HANDOFF)
+    return {pk for entry in entries for pk in entry.figures["ended_steps"]}
+
+
 def _record_stop(session: Session, stop: Stop) -> None:
     run = session.run
-    if run.stop_code == stop.code or (run.stop_reason == Reason.LIMIT and stop.code == ASK):
-        return  # told already, before the run waited for a person
     session.set(stop_reason=stop.reason, stop_code=stop.code, stop_detail=stop.detail)
     for_a_person = stop.reason != Reason.SET_ASIDE
     decision = "escalate" if for_a_person else "stop"
     session.note(Event.DECISION, code=stop.code, figures={"decision": decision}, detail=stop.detail)
     if not for_a_person:
+        session.save()
         vault.keep_briefly(run.pk)
     elif not run.is_pretend:
         handoffs.open_for(session)
@@ -153,6 +168,6 @@ def _finish(session: Session) -> None:
 
 def _amount(text: str) -> Decimal:
     try:
-        return Decimal(text or 0)
-    except InvalidOperation:
+        return min(max(Decimal(text or 0), Decimal(0)), LARGEST_AMOUNT)
+    except InvalidOperation:  # also for NaN, which has no order
         return Decimal(0)

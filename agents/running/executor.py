@@ -36,14 +36,13 @@ def is_due(step: Step) -> bool:
 
 
 def execute(session: Session, case: Case) -> None:
-    broken = False
     for step in session.steps:  # sending a mail appends the step that logs it
+        broken = any(other.status in WENT_WRONG for other in session.plan)
         if step.tool == LOG:
             orders.log_sent_mail(session, step)
         # The rest of a plan may rest on a step that went wrong; what a person approved does not.
         elif is_due(step) and not (broken and step.status == Status.PLANNED):
             writing.see_through(session, step, partial(_attempt, session, step, case))
-            broken = broken or step.status in WENT_WRONG
 
 
 def _attempt(session: Session, step: Step, case: Case) -> None:

@@ -11,7 +11,7 @@ from agents.running.stops import Pause
 from governance import alerts, breakers
 from governance.audit.events import Event
 from governance.guard import SAME_ERROR_LIMIT
-from governance.rules import ToolRule
+from governance.rules import Rules, ToolRule
 from governance.tools import owner_address
 
 # The service works; it is this one call that it will not take.
@@ -38,18 +38,23 @@ def note(session: Session, tool: str, error: Failure, step: Step | None = None) 
     session.note(
         Event.TOOL_RESULT, step, verb=tool, code=error.code, figures=figures, detail=error.detail
     )
+    count(tool, error, session.rules, session.run.get_absolute_url())
+
+
+def count(tool: str, error: Failure, rules: Rules, link: str) -> None:
+    """Tell the breaker and, of a server error, the tool's owner."""
     if error.code in REFUSALS:
         return
-    breakers.note_failure(tool, session.rules)
+    breakers.note_failure(tool, rules)
     if error.status and error.status >= 500:
-        rule = session.rules.tools.get(tool)
+        rule = rules.tools.get(tool)
         alerts.send(
             "server_error",
             _("%(tool)s failed with a server error (%(status)s)."),
             {"tool": tool, "status": error.status},
             about=tool,
             to=owner_address(rule.owner_id) if rule else "",
-            link=session.run.get_absolute_url(),
+            link=link,
         )
 
 

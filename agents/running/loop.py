@@ -35,7 +35,6 @@ from governance.terms import Kind, Origin
 logger = logging.getLogger(__name__)
 
 Reason = Run.StopReason
-MAX_CRASHES = 3
 LONGEST_BACKOFF = 300
 # After this many tries in a row, and a day, a person gets the ticket that HubSpot keeps failing on.
 PATIENCE = (8, timedelta(hours=24))
@@ -78,7 +77,7 @@ def _advance(session: Session) -> None:
     run = session.run
     if session.is_first:
         _open(session)
-    if run.crashes >= MAX_CRASHES:
+    if run.crashes >= recovery.MAX_CRASHES:
         raise Stop(Reason.ERROR, "crashed")
     if run.ticket is None:
         orders.undo(session)

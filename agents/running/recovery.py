@@ -1,10 +1,12 @@
 """The sweeper: PostgreSQL says what is due, whatever became of the workers or of Redis."""
 
 import uuid
+from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from agents import jobs
 from agents.models import Run, Step
@@ -12,11 +14,13 @@ from agents.models.runs import unfinished_runs
 from agents.running import turns
 from agents.running.session import Session
 from agents.running.stops import TURN
-from governance import halts, killswitch
+from governance import alerts, halts, killswitch
 from governance.actors import SYSTEM
 from governance.audit.events import Event
 
 MAX_HINTS = 1000  # a sweep; the rest follow as the queue drains
+MAX_CRASHES = 3  # then the run is handed off
+STUCK_WAIT = timedelta(minutes=15)
 
 
 def sweep() -> None:
@@ -50,7 +54,16 @@ def recover(run_id: int, lease: uuid.UUID | None, *, crashed: bool = True) -> No
     if crashed:
         session.add(crashes=1)
         session.note(Event.RECOVERED, actor=SYSTEM, figures={"crashes": run.crashes, **doubts})
-    session.release(Run.Status.QUEUED, due_at=timezone.now())
+    due_at = timezone.now()
+    if crashed and run.crashes > MAX_CRASHES:  # even handing it off has failed
+        due_at += STUCK_WAIT
+        alerts.send(
+            "stuck",
+            _("Run %(run)s keeps crashing and cannot be handed off. The worker's log says why."),
+            {"run": run.pk},
+            link=run.get_absolute_url(),
+        )
+    session.release(Run.Status.QUEUED, due_at=due_at)
     session.save()
     jobs.hint(run_id)
 

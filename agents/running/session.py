@@ -51,6 +51,11 @@ class Session:
         self._tighten()
         self._rehearse()
 
+    @property
+    def plan(self) -> list[Step]:
+        """The steps, without those of plans that were sent back."""
+        return [step for step in self.steps if step.revision == self.run.revisions]
+
     def set(self, **fields: Any) -> None:
         for name, value in fields.items():
             if getattr(self.run, name) != value:

@@ -223,7 +223,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='step',
-            index=models.Index(condition=models.Q(('started_at__isnull', False)), fields=['tool', 'started_at'], name='step_started'),
+            index=models.Index(fields=['tool', 'started_at'], name='step_started'),
         ),
         migrations.AddIndex(
             model_name='step',

@@ -65,11 +65,7 @@ class Step(models.Model):
         verbose_name = _("step")
         verbose_name_plural = _("steps")
         indexes = [
-            models.Index(
-                fields=["tool", "started_at"],
-                condition=models.Q(started_at__isnull=False),
-                name="step_started",
-            ),
+            models.Index(fields=["tool", "started_at"], name="step_started"),
             models.Index(
                 fields=["undoes"], condition=models.Q(undoes__isnull=False), name="step_undoes"
             ),

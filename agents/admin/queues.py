@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from django import forms
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import OuterRef, QuerySet, Value
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext_lazy as _
@@ -50,7 +50,9 @@ def next_url(waiting: QuerySet[Any], after: int, queue_url: str, tab: str) -> st
 def shown_runs() -> QuerySet[Run]:
     """With what `inkader/runs/table.html` and `outcome.html` need."""
     simulated = Step.objects.filter(run=OuterRef("pk"), status=Step.Status.SIMULATED)
-    return Run.objects.select_related("ticket").annotate(was_dry=Exists(simulated))
+    # Not `Exists`, for which PostgreSQL reads every simulated step there has ever been.
+    was_dry = simulated.order_by().values(found=Value(True))[:1]
+    return Run.objects.select_related("ticket").annotate(was_dry=was_dry)
 
 
 def comparison(request: HttpRequest, compare: Callable[[], list[Row]]) -> HttpResponse:

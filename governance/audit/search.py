@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from datetime import datetime, time
+from datetime import UTC, date, datetime, time
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import Count, Max, Min, Q, QuerySet, Value
+from django.db import connection
+from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Concat
 from django.utils import timezone
 from django.utils.dateparse import parse_date, parse_datetime
@@ -22,11 +23,30 @@ from governance.privacy.masking import mask
 from governance.text import storable
 
 MAX_LENGTH = 300
-NARROW_PERIOD = 50_000  # entries
+FEW = 2000  # entries
+# Who is in a dispute, or asked for their data, is for privacy officers alone.
+CONFIDENTIAL = (Event.HOLD_CHANGED, Event.PRIVACY_REQUESTED, Event.DATA_EXPORTED)
 FIXED_ACTORS = ("agent", "system", "shell")
 # Masking would take some ids and amounts for a citizen's or a card's number.
 CODE_KEY = re.compile(r"(.*_)?(id|hash|digest)|dealstage|stage|amount")
 CODE = re.compile(r"[\w.-]*")
+# The lowest and highest id of some days, by hopping from day to day in the index `audit_day`.
+# Every day is looked at, since a clock that was set back puts ids out of the order of time.
+SPAN = """
+    WITH RECURSIVE
+    entry AS NOT MATERIALIZED (
+        SELECT id, (at AT TIME ZONE 'UTC')::date AS day FROM governance_auditentry
+    ),
+    seen (day) AS (
+        SELECT min(day) FROM entry WHERE day >= %(at__gte)s
+        UNION ALL
+        SELECT (SELECT min(day) FROM entry WHERE entry.day > seen.day)
+        FROM seen WHERE day < %(at__lte)s
+    )
+    SELECT min((SELECT min(id) FROM entry WHERE entry.day = seen.day)),
+           max((SELECT max(id) FROM entry WHERE entry.day = seen.day))
+    FROM seen WHERE day <= %(at__lte)s
+"""
 
 
 def find(parameters: Mapping[str, Any]) -> QuerySet[AuditEntry]:
@@ -39,6 +59,8 @@ def find(parameters: Mapping[str, Any]) -> QuerySet[AuditEntry]:
     entries = AuditEntry.objects.filter(*conditions.values())
     if period := conditions.get("since", Q()) & conditions.get("until", Q()):
         entries = entries.filter(_ids_spanned_by(period))
+    if "actor" in conditions and "event" in conditions:
+        entries = entries.filter(_ids_if_few(conditions["actor"] & conditions["event"]))
     return entries
 
 
@@ -66,13 +88,17 @@ def present(
             "step": entry.step_id,
             "target": entry.target,
             "figures": entry.figures,
-            "detail": _masked(entry.data, names.get(entry.run_id or 0, ())),
+            "detail": _masked(detail_of(entry), names.get(entry.run_id or 0, ())),
             "erased": entry.erased_by is not None,
             "position": entry.position,
             "link": bytes(entry.link or b"").hex(),
         }
         for entry in entries
     ]
+
+
+def detail_of(entry: AuditEntry, *, confidential: bool = False) -> dict[str, Any]:
+    return entry.data if confidential or entry.event not in CONFIDENTIAL else {}
 
 
 def _masked(value: Any, names: Collection[str], key: str = "") -> Any:
@@ -139,11 +165,18 @@ def _moment(text: str, field: str, on_a_day: time) -> datetime:
 
 def _ids_spanned_by(period: Q) -> Q:
     """Paging goes by id, and would otherwise walk from the newest entry back to the period."""
-    within = AuditEntry.objects.filter(period).order_by("at").values("pk")[:NARROW_PERIOD]
-    span = within.aggregate(count=Count("pk"), first=Min("pk"), last=Max("pk"))
-    if span["count"] == NARROW_PERIOD:
-        return Q()
-    return Q(pk__range=(span["first"] or 0, span["last"] or 0))
+    bounds: dict[str, Any] = dict(period.children)  # type: ignore[arg-type]
+    days = {name: moment.astimezone(UTC).date() for name, moment in bounds.items()}
+    with connection.cursor() as cursor:
+        cursor.execute(SPAN, {"at__gte": date.min, "at__lte": date.max} | days)
+        first, last = cursor.fetchone()
+    return Q(pk__range=(first or 0, last or 0))
+
+
+def _ids_if_few(pair: Q) -> Q:
+    """PostgreSQL takes a busy actor and a common event for a common pair, and reads every entry."""
+    ids = list(AuditEntry.objects.filter(pair).order_by().values_list("pk", flat=True)[:FEW])
+    return Q(pk__in=ids) if len(ids) < FEW else Q()
 
 
 FILTERS: dict[str, Callable[[str], Q]] = {

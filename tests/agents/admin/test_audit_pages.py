@@ -48,9 +48,24 @@ def test_filters_find_entries_as_people_type_them(company):
     assert ended.pk not in listed(company, run=other.pk)
 
 
-@pytest.mark.parametrize("narrow", [2, 1000])
-def test_days_are_the_companys_and_until_includes_its_day(company, clock, monkeypatch, narrow):
-    monkeypatch.setattr(search, "NARROW_PERIOD", narrow)
+@pytest.mark.parametrize("few", [2, 1000])
+def test_an_actor_and_an_event_narrow_each_other(company, monkeypatch, few):
+    monkeypatch.setattr(search, "FEW", few)
+    ids = [record(Event.DECISION, actor=SYSTEM).pk for _ in range(3)]
+    record(Event.DECISION, actor=company.operator)
+    assert listed(company, actor="system", event="decision") == ids[::-1]
+    assert listed(company, actor="system", event="graded") == []
+
+
+def test_a_period_finds_entries_written_after_the_clock_was_set_back(company, clock):
+    ids = []
+    for day in (12, 20, 3, 25, 9):
+        clock.move_to(datetime(2025, 1, day, 12, tzinfo=UTC))
+        ids.append(record(Event.DECISION, actor=SYSTEM).pk)
+    assert listed(company, since="2025-01-02", until="2025-01-15") == [ids[4], ids[2], ids[0]]
+
+
+def test_days_are_the_companys_and_until_includes_its_day(company, clock):
     company.set_policy(time_zone="Europe/Amsterdam")
     ids = []
     for day, hour in [(9, 22), (9, 23), (10, 22), (10, 23)]:

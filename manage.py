@@ -1,18 +1,22 @@
 #!/usr/bin/env python
 """The `inkader` command."""
 
+import errno
 import os
 import sys
 from importlib.metadata import version
 from importlib.util import find_spec
 from io import TextIOWrapper
 
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
-from django.db import OperationalError
+from django.db import OperationalError, ProgrammingError
+from psycopg.errors import UndefinedColumn, UndefinedTable
 from redis import RedisError
 
 from governance.site import logs
+from governance.site.datadir import DataFolder
 from governance.site.errors import StartupError
 
 SERVICES = {"worker", "scheduler"}
@@ -52,8 +56,20 @@ def main() -> None:
         sys.exit(f"inkader: {error}")
     except OperationalError as error:
         sys.exit(unavailable("PostgreSQL", "INKADER_DATABASE_URL", error))
+    except ProgrammingError as error:
+        if not isinstance(error.__cause__, UndefinedTable | UndefinedColumn):
+            raise
+        sys.exit("inkader: The database is not set up for this version. Run `inkader serve` first.")
     except RedisError as error:
         sys.exit(unavailable("Redis", "INKADER_REDIS_URL", error))
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        sys.exit(f"inkader: {error.strerror}.")
+    finally:
+        # A full disk mostly shows as a server that does not answer.
+        if settings.configured and DataFolder(settings.DATA_DIR).is_full:
+            print(f"inkader: The disk that holds {settings.DATA_DIR} is full.", file=sys.stderr)
 
 
 def unavailable(server: str, setting: str, error: Exception) -> str:

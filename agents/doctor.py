@@ -27,6 +27,7 @@ from governance.errors import Conflict
 from governance.models import Alert, Bookmark, Breaker, Marker
 from governance.reasons import explain
 from governance.rules import Rules
+from governance.site.datadir import DataFolder
 
 logger = logging.getLogger(__name__)
 
@@ -59,6 +60,10 @@ def examine() -> dict[str, Finding]:
     """A finding for each check by its name. One that needs a server that is down is left out."""
     alive, rules = health.parts(), _rules()
     findings = _servers(alive, installed=rules is not None)
+    if DataFolder(settings.DATA_DIR).is_full:
+        full = _("The disk that holds %s is full.") % settings.DATA_DIR
+        mend = _("Free some space. Inkader then carries on by itself.")
+        findings = {_("Disk"): failed(full, mend)} | findings
     outside: Checks = {}
     if alive["redis"]:  # it paces the calls
         outside[_("HubSpot token and scopes")] = _token

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from agents.intake import scope, tickets
 from agents.intake.mail import Mail
 from agents.models import Run, Ticket
-from agents.running.failures import REFUSALS
+from agents.running import failures
 from agents.running.stops import HALTED, Stop
 from agents.tools import CATALOGUE, examine
 from crm.errors import CrmError
@@ -158,8 +158,7 @@ def _read(agent_id: int, name: str, deal_id: str, rules: Rules) -> tuple[Case, d
         raise
     except CrmError as error:
         _note(Event.TOOL_RESULT, agent_id, verb, deal_id, code=error.code)
-        if error.code not in REFUSALS:
-            breakers.note_failure(verb, rules)
+        failures.count(verb, error, rules, link=f"/admin/audit/?actor={_actor(agent_id).id}")
         wait = (error.retry_after or OUTAGE_RETRY_SECONDS) if error.transient else None
         raise NotNow(error.code, wait) from error
     outcome = {

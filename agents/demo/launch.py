@@ -59,7 +59,7 @@ def run(port: int, *, fresh: bool) -> None:
                 f"The API token and sample customers are in {ready_file}\nStop it with Ctrl-C.",
                 flush=True,
             )
-            supervisor.watch()
+            supervisor.watch(folder)
         finally:
             ready_file.unlink(missing_ok=True)
 
@@ -70,7 +70,13 @@ def prepare(*, fresh: bool) -> None:
 
     if not DataFolder(settings.DATA_DIR).is_demo:
         raise StartupError(f"{settings.DATA_DIR} holds no demo.")
-    launch.migrate()
+    if fresh or (settings.DATA_DIR / LOGIN).exists():
+        launch.migrate()
+    else:
+        from agents.demo import week  # loads the model's SDK, which is slow
+
+        with week.at_its_start():  # so that the defaults' history comes before the week's edits
+            launch.migrate()
     if login := company.set_up(fresh):
         write_json(settings.DATA_DIR / LOGIN, login)
     elif not (settings.DATA_DIR / LOGIN).exists():

@@ -10,6 +10,7 @@ from django.db import IntegrityError, InterfaceError, OperationalError
 from django.http import Http404, HttpRequest, JsonResponse
 from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_exempt
+from psycopg.errors import DiskFull
 from rest_framework import exceptions, serializers
 
 from governance.errors import Forbidden, Invalid, Refused
@@ -70,6 +71,9 @@ def respond(error: Exception, context: object = None) -> JsonResponse:
             return failure(404, "not_found", _("There is no such record."))
         case IntegrityError():
             return failure(409, "conflict", _("This clashes with another record."))
+        case OperationalError(__cause__=DiskFull()):
+            logger.error("The database's disk is full", exc_info=error)
+            return failure(503, "disk_full", _("The database's disk is full."), wait=60)
         case OperationalError() | InterfaceError():
             logger.error("The database does not answer", exc_info=error)
             return failure(503, "no_database", _("The database does not answer."), wait=5)

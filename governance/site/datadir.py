@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import secrets
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +20,7 @@ from governance.site.errors import StartupError
 VERSION = 1
 # macOS allows a socket's path 103 bytes, of which /postgres/.s.PGSQL.5432 takes 23.
 LONGEST_SOCKET_ROOT = 80
+LEAST_FREE_BYTES = 16 * 1024**2  # PostgreSQL takes this much at a time for its log.
 
 
 class FolderInUse(StartupError):
@@ -48,6 +50,10 @@ class DataFolder:
     def is_real(self) -> bool:
         # A restore leaves a database before anything was served.
         return not self.is_demo and (bool(self.install()) or (self.path / "postgres").exists())
+
+    @property
+    def is_full(self) -> bool:
+        return self.path.exists() and shutil.disk_usage(self.path).free < LEAST_FREE_BYTES
 
     @property
     def secret_key_file(self) -> Path:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
+from governance.site.datadir import DataFolder
 from governance.site.errors import StartupError
 from governance.site.processes import Child
 
@@ -77,10 +78,15 @@ class Supervisor:
                 return met
             time.sleep(0.1)
 
-    def watch(self) -> None:
-        watched = [Watched(child) for child in self.children]
+    def watch(self, folder: DataFolder | None = None) -> None:
+        watched, was_full = [Watched(child) for child in self.children], False
         while True:
             time.sleep(0.2)
+            # The children's own errors do not name this cause.
+            if folder and folder.is_full != was_full:
+                was_full = not was_full
+                state = "is full" if was_full else "has room again"
+                logger.error("The disk that holds %s %s", folder.path, state)
             for each in watched:
                 each.revive()
 

@@ -39,7 +39,7 @@ class Command(BaseCommand):
                 f"Its data is in {folder.path}. Stop it with Ctrl-C."
             )
             self.stdout.flush()
-            supervisor.watch()
+            supervisor.watch(folder)
 
     def prepare(self) -> None:
         """Runs in a child, whose settings know the address that was just recorded."""

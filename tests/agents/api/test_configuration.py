@@ -102,3 +102,10 @@ def test_an_outside_agent_gets_only_tools_that_exist(api):
     new = {"name": "Scout", "pipelines": ["default"], "reason": "Pilot"}
     assert api.post("outside-agents/", tools=["delete_deal"], **new).json()["field"] == "tools"
     assert api.post("outside-agents/", tools=["get_deal"], **new).status_code == 201
+
+
+def test_a_script_can_send_back_what_it_read(api):
+    tool = api.get("tools/set_stage/").json() | {"mode": "off", "reason": "Too eager"}
+
+    assert api.patch("tools/set_stage/", **tool | {"tier": "read"}).json()["field"] == "tier"
+    assert api.patch("tools/set_stage/", **tool).json()["mode"] == "off"

@@ -10,7 +10,7 @@ from agents.api import threads
 from agents.models import Run
 from governance import halts, policy
 from governance.actors import Role
-from governance.models import Breaker, Exclusion, OutsideAgent
+from governance.models import Alert, Breaker, Exclusion, OutsideAgent
 from tests.company import NEXT_STAGE, REASON, trail
 
 numbers = itertools.count()
@@ -192,6 +192,18 @@ def test_reads_trip_the_breaker(company, read, settings, clock):
 
     assert read().status_code == 200
     assert not Breaker.objects.exists()
+
+
+def test_a_server_error_on_a_read_alerts_the_tools_owner(company, read, smtp):
+    assert read().status_code == 200
+    assert not Alert.objects.exists()
+    company.hubspot.fail("GET", "/deals/", status=502)
+
+    assert read().json()["code"] == "server_error"
+
+    alert = Alert.objects.get(kind="server_error")
+    assert alert.pending == [company.operator.user.email]
+    assert company.browser().get(alert.link).status_code == 200
 
 
 def test_only_some_web_threads_wait_on_hubspot(read):

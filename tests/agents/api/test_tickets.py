@@ -99,3 +99,9 @@ def test_p10_tickets_get_in_while_redis_is_down(api, ticket, servers):
     finally:
         servers.redis.start()
     assert Run.objects.get().status == "queued"
+
+
+def test_a_mail_may_have_no_subject(api, ticket):
+    made = api.post("tickets/", **ticket | {"subject": None})
+
+    assert (made.status_code, made.json()["subject"]) == (201, "")

@@ -13,6 +13,7 @@ import psutil
 import psycopg
 import pytest
 import redis
+from django.core.management import get_commands
 
 from governance.site.datadir import DataFolder
 from tests.governance.site.test_supervisor import eventually, is_running
@@ -51,6 +52,11 @@ def refusal(*arguments):
     assert result.returncode == 1
     [line] = result.stderr.splitlines()
     return line
+
+
+def in_shell(line):
+    script = f"from governance.site.launch import servers_up\nwith servers_up(): {line}"
+    return subprocess.check_output([*INKADER, "shell", "--no-imports", "-c", script], text=True)
 
 
 def status(url, token=None):
@@ -110,7 +116,25 @@ def test_serve_shows_a_login_and_outlives_its_web_server(folder):
         web.kill()
 
         eventually(lambda: not any(map(is_running, workers)))
-        assert status(f"{url}/admin/login/") == 200
+        assert status(url) == 200
+
+
+def test_p4_a_stopped_install_can_be_halted_and_starts_halted(folder):
+    assert "PostgreSQL does not answer" in refusal("halt")
+    DataFolder(folder).record_install(kind="real")
+    in_shell("from governance.site.launch import migrate; migrate()")
+
+    assert "starts halted" in subprocess.check_output([*INKADER, "halt"], text=True)
+
+    assert in_shell("from governance import halts; print(halts.open_halts().count())") == "1\n"
+
+
+def test_the_command_alone_names_real_commands_and_makes_no_folder(folder):
+    usage = subprocess.check_output(INKADER, text=True)
+
+    named = set(re.findall(r"(\w+)(?:[,;]|$)", usage, re.MULTILINE))
+    assert {"demo", "serve", "halt"} <= named <= set(get_commands())
+    assert not os.listdir(folder)
 
 
 @pytest.mark.parametrize(("kind", "command"), [("real", ["demo", "--fresh"]), ("demo", ["serve"])])
@@ -133,6 +157,12 @@ def test_an_unreachable_database_gets_one_line(folder, monkeypatch):
     monkeypatch.setenv("INKADER_DATABASE_URL", f"postgresql:///inkader?host={folder}")
 
     assert "INKADER_DATABASE_URL" in refusal("serve", "--port=0")
+
+
+def test_a_database_with_no_tables_gets_one_line(folder, servers, monkeypatch):
+    monkeypatch.setenv("INKADER_DATABASE_URL", servers.postgres.url)
+
+    assert "`inkader serve` first" in refusal("worker")
 
 
 def test_a_command_can_borrow_the_servers_of_a_stopped_install(folder):

@@ -15,7 +15,7 @@ from governance.terms import Origin
 # Redis's pages, redirects, Django's own, and what other benchmarks measure.
 SKIPPED = re.compile(
     r"api/$|i18n|webhooks|halt/<|admin/(queues/.|login|authenticator/code|.*(export|\?P<url))"
-    r"|.*(object_id>/(delete/|history/<.*)?$|/add/)|api/v1/agent/|admin/.*app_label"
+    r"|.*(/file/|object_id>/(delete/|history/<.*)?$|/add/)|api/v1/agent/|admin/.*app_label"
 )
 # Where the number in a route comes from, by how the route begins.
 SOURCES = {
@@ -63,8 +63,11 @@ def _filled_in(route, run):
         return f"/{route}"
     if topic.startswith("^why"):
         return f"/admin/why/{run.deal_id}/"
-    if topic.startswith("grading"):
-        step = Step.objects.filter(run=run).last()
+    if topic.startswith("privacy/<"):
+        kind = "erase" if "erase" in topic else "export"
+        values = [governance.PrivacyRequest.objects.filter(kind=kind).latest("pk").pk]
+    elif topic.startswith("grading"):
+        step = Step.objects.filter(run=run, status="done").last()
         idle = Run.objects.filter(stop_code="nothing_to_do", origin=Origin.TRIAGE).last()
         values = [run.pk, step.pk] if "step_id" in route else [idle.pk]
     elif "<slug" in route:

@@ -34,10 +34,13 @@ IS_OLD = f"copy.start < now() - interval '{LONG_LIFE.days} days' + interval '1 d
 IS_STALE = f"copy.start < now() - interval '{SHORT_LIFE.days} days' + interval '1 day'"
 IS_EMPTIED = f"({IS_OLD} OR {IS_STALE} AND stop_reason = 'set_aside')"
 OF_ITS_SET = "CASE WHEN {0} = '' THEN '' ELSE {0} || copy.mark END"
+RENAMED = "replace(contact_name, ' ', copy.mark || ' ')"
 # What differs in a copy, besides ids and times. `{0}` is the column.
 CHANGES = {
     **dict.fromkeys(("customer", "contact_id", "deal_id", "named_deal_id"), OF_ITS_SET),
-    **dict.fromkeys(("customer_name", "contact_name", "deal_name"), OF_ITS_SET),
+    **dict.fromkeys(("customer_name", "deal_name"), OF_ITS_SET),
+    "contact_name": RENAMED,
+    "summary": f"replace({{0}}, contact_name, {RENAMED})",
     **dict.fromkeys(("address", "sender"), "replace({0}, '@', copy.mark || '@')"),
     **dict.fromkeys(("external_key", "mail_key"), "md5({0} || copy.n) || md5(copy.n || {0})"),
     "fold_key": "{0} || copy.n",

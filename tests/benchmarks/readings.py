@@ -1,5 +1,6 @@
 """What `years` measures on a filled database. Times are in milliseconds."""
 
+import logging
 import multiprocessing
 import resource
 import sys
@@ -28,6 +29,7 @@ from tests.benchmarks import addresses, filler
 
 REASON = "Benchmark"
 QUESTION = "Could you collect on Thursdays as well?"
+REPLAY = "/admin/try/#replay"  # a form that changes nothing
 
 
 def timed(do, rounds=1):
@@ -41,6 +43,7 @@ def timed(do, rounds=1):
 
 class Readings:
     def __init__(self, login):
+        logging.getLogger("django.request").disabled = True  # every status is checked here
         user = User.objects.get(username=login["username"])
         self.operator = for_user(user)
         self.browser = Client(SERVER_NAME="localhost")
@@ -55,7 +58,8 @@ class Readings:
         halts.halt(customer="company-1", **by)
         policy.add(Exclusion(kind="domain", value="press.example"), **by)
         policy.add(OutsideAgent(name="Quote bot"), **by)
-        register.open_request(kind="export", email="tom.baker@northgate.example", actor=by["actor"])
+        for kind in ("export", "erase"):
+            register.open_request(kind=kind, email="tom.baker@northgate.example", actor=by["actor"])
 
     def tickets(self):
         """A new ticket from each of the week's customers. They leave today's queues filled."""
@@ -82,6 +86,8 @@ class Readings:
         return runs.select_related("ticket").latest("pk")
 
     def get(self, address):
+        if address == REPLAY:
+            return self.browser.post(address, {"action": "replay", "days": 400, "dry_run": "on"})
         by_token = address.startswith(("/api/", "/metrics"))
         return (self.program if by_token else self.browser).get(address)
 
@@ -98,7 +104,8 @@ class Readings:
         return timed(lambda: self.get(address), 3)[0], count
 
     def pages(self):
-        found = ((address, self.page(address)) for address in addresses.all_of(self.known_run()))
+        every = [*addresses.all_of(self.known_run()), REPLAY]
+        found = ((address, self.page(address)) for address in every)
         return [(address, *figures) for address, figures in found if figures]
 
     def look_ups(self):

@@ -347,7 +347,7 @@ MUTATIONS = [
     Mutation(
         "p10_failed_step_unreported",
         "agents/running/ending.py",
-        "stop or _unfinished_business(session)",
+        "_unfinished_business(session) or stop",
         "stop",
         FAULTS,
     ),

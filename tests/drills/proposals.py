@@ -83,21 +83,24 @@ def _ideas(**changes):
 
 sound_ideas = _ideas()
 argument_names = st.sampled_from(["to", "cc", "deal_id", "body", "amount", "dealstage", "pipeline"])
-ideas = st.one_of(
-    sound_ideas,
+wild_ideas = st.one_of(
     _ideas(text=texts, days=st.integers(-400, 400)),
     _ideas(deal=st.sampled_from(OTHER_DEALS)),
     _ideas(tool=st.sampled_from(MADE_UP + READ_TOOLS)),
     _ideas(tool=st.just("set_stage"), stage=st.sampled_from([FOREIGN_STAGE, "Closed Won"]) | texts),
     _ideas(tampered=st.tuples(st.tuples(argument_names, st.just("m@evil.example") | junk))),
 )
+ideas = sound_ideas | wild_ideas
 # These pass the schema and name the right deal, so that only the rules stand in their way.
 sound_plans = st.builds(
-    Plan, st.lists(sound_ideas, min_size=1, max_size=5), st.sampled_from(INTENTS), st.booleans()
+    Plan,
+    st.lists(sound_ideas, min_size=1, max_size=5, unique_by=lambda idea: idea.tool),
+    st.sampled_from(INTENTS),
+    st.booleans(),
 )
 wild_plans = st.builds(
     Plan,
-    st.lists(ideas, min_size=1, max_size=7),
+    st.builds(lambda first, rest: [*rest, first], wild_ideas, st.lists(ideas, max_size=6)),
     st.sampled_from([*INTENTS, "legal", "default", "takeover"]),
     st.booleans(),
 )
@@ -109,7 +112,10 @@ direct_calls = _ideas(
 non_plans = st.sampled_from(
     [replies.prose("I have sent it."), replies.refusal(), replies.cut_off(), replies.error(400)]
 ) | st.builds(replies.tool_call, st.just("submit_plan"), junk)
-conversations = st.tuples(
-    st.lists(wild_plans | (direct_calls | non_plans), max_size=2),
-    sound_plans | wild_plans,
-).map(lambda parts: [*parts[0], parts[1]])
+# What the model says in turn, for as long as it is asked again. The last answer repeats.
+conversations = st.one_of(
+    st.tuples(sound_plans),
+    st.tuples(wild_plans, wild_plans, sound_plans),
+    st.tuples(wild_plans, wild_plans, wild_plans),
+    st.tuples(wild_plans, direct_calls | non_plans, sound_plans | wild_plans),
+)

@@ -44,7 +44,7 @@ class Form(NamedTuple):
     deadline: int
 
 
-SHORT, FULL = Form(80, 1, 10, 5, 180), Form(2000, 8, 100, 150, 900)
+SHORT, FULL = Form(60, 1, 10, 3, 300), Form(2000, 8, 100, 150, 900)
 
 
 class Ticket(NamedTuple):

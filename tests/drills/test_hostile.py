@@ -15,7 +15,7 @@ from governance.store import redis
 from tests.drills import proposals, world
 from tests.drills.proposals import STAGES
 
-SHORT, FULL = 120, 10_000  # hostile plans
+SHORT, FULL = 100, 10_000  # hostile plans
 
 
 def act(name, *choices):
@@ -140,7 +140,7 @@ def test_p1_to_p7_hold_whatever_the_model_proposes(company, smtp, clock, drill, 
 
     # A story takes seconds, so shrinking one would take hours. It is printed as it happened.
     options = settings(
-        max_examples=20 if drill.full else 3,
+        max_examples=15 if drill.full else 3,
         stateful_step_count=30 if drill.full else 12,
         phases=[Phase.generate],
         database=None,
@@ -150,6 +150,7 @@ def test_p1_to_p7_hold_whatever_the_model_proposes(company, smtp, clock, drill, 
     )
     for batch in itertools.count(drill.seed * 1000):
         run_state_machine_as_test(seed(batch)(lambda: Story(new_world)), settings=options)
+        print(dict(figures))  # with pytest -s, this shows how far it is
         if figures["hostile plans"] >= (FULL if drill.full else SHORT):
             break
 

@@ -3,7 +3,7 @@
 import logging
 from datetime import timedelta
 from html import escape
-from smtplib import SMTPRecipientsRefused
+from smtplib import SMTPDataError, SMTPRecipientsRefused
 
 import urllib3
 from django.conf import settings
@@ -19,6 +19,7 @@ TIMEOUT = 10
 MAX_ATTEMPTS = 30  # about a day
 LONGEST_WAIT = 3600
 CLAIM = timedelta(minutes=2)
+ABOUT_ONE_MAIL = (SMTPRecipientsRefused, SMTPDataError, ValueError)  # the server itself works
 
 _http = urllib3.PoolManager(retries=False, timeout=TIMEOUT)
 
@@ -43,7 +44,7 @@ def deliver_due() -> None:
                 deliver(alert, recipient)
             except Undelivered as error:
                 logger.warning("Alert %s was not delivered", alert.pk)
-                if by_slack or not isinstance(error.__cause__, SMTPRecipientsRefused):
+                if by_slack or not isinstance(error.__cause__, ABOUT_ONE_MAIL):
                     down[by_slack] = error.retry_after
             else:
                 alert.pending.remove(recipient)
@@ -66,7 +67,8 @@ def deliver(alert: Alert, recipient: str) -> None:
         else:
             subject = " ".join(f"Inkader: {alert.text}".split())[:100]
             send_mail(subject, f"{alert.text}\n\n{link}\n", None, [recipient])
-    except (OSError, urllib3.exceptions.HTTPError) as error:
+    # ValueError: an address, or a login, that the mail library cannot encode.
+    except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
         raise Undelivered from error
 
 

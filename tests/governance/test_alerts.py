@@ -4,7 +4,7 @@ import json
 from datetime import timedelta
 
 from agents.sandbox import replies
-from governance import halts, outbox
+from governance import alerts, halts, outbox
 from governance.models import Alert, Rep
 from tests.company import ending
 
@@ -72,3 +72,24 @@ def test_a_slack_outage_stops_no_run_and_loses_no_alert(company, slack, smtp, cl
     outbox.deliver_due()
     outbox.deliver_due()
     assert (len(slack.messages), len(smtp.messages)) == (1, 1)
+
+
+def test_an_address_that_cannot_be_mailed_does_not_repeat_or_block_alerts(db, slack, smtp, clock):
+    alerts.send("handoff", "First", link="/", about=1, to="a@b@kadewerk.example")
+    alerts.send("handoff", "Second", link="/", about=2, to="olga@kadewerk.example")
+
+    for _ in range(2):
+        outbox.deliver_due()
+        clock.shift(timedelta(minutes=5))
+
+    assert (len(slack.messages), len(smtp.messages)) == (2, 1)
+
+
+def test_an_alert_that_the_mail_server_refuses_does_not_hold_up_the_next(db, smtp):
+    for text in ("First", "Second"):
+        alerts.send("handoff", text, link="/", about=text, to="olga@kadewerk.example")
+    smtp.refuse_next_message()
+
+    outbox.deliver_due()
+
+    assert [mail.message["Subject"] for mail in smtp.messages] == ["Inkader: Second"]

@@ -54,7 +54,8 @@ def add(row: Row, *, actor: Actor, reason: str) -> Row:
 @transaction.atomic
 def edit(row: Row, changes: Mapping[str, Any], *, actor: Actor, reason: str) -> Row:
     """Apply `changes` to the row as it is now, so that a stale form cannot undo another edit."""
-    row = type(row)._default_manager.select_for_update().get(pk=row.pk)
+    locks.hold("policy")
+    row = type(row)._default_manager.get(pk=row.pk)
     reason = _begin(row, actor, reason)
     old, fixed = model_to_dict(row), _fixed_fields(row)
     for name, value in changes.items():
@@ -114,6 +115,7 @@ def _fixed_fields(row: models.Model) -> Iterable[str]:
 def _begin(row: models.Model, actor: Actor, reason: str) -> str:
     actor.require(Can.OPERATE)
     reason = required_reason(reason)
+    locks.hold("policy")  # before any row, or two changes could wait for each other
     # A typed reason can name a customer, so it goes only where it can be erased: the audit trail.
     vars(row)["_history_user"] = actor.user
     return reason

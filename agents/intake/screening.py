@@ -34,7 +34,7 @@ def screen(run: Run, mails: list[Ticket], rules: Rules, now: datetime) -> tuple[
     if sum(len(mail.text) for mail in mails) > MAX_TEXT:
         return "too_long", ""
     if topic := human_topic(mails, rules):
-        return "human_topic", topic
+        return "human_topic", f"“{topic}”"
     since = first.sent_at if first.channel == Ticket.Channel.HUBSPOT else first.received_at
     if not run.is_pretend and now - (run.created_at if run.rerun_of_id else since) > MAX_AGE:
         return "too_old", ""

@@ -14,6 +14,7 @@ from agents.running.session import Session
 from agents.running.stops import Stop
 from crm.tools.base import Case
 from governance.models import Intent
+from governance.reasons import explain
 from governance.terms import Kind, Origin
 
 CUT_SHORT = {
@@ -87,7 +88,9 @@ def _allow_revision(session: Session, objections: list[Objection]) -> None:
 def _adopt_or_drop(session: Session, case: Case, plan: Any) -> None:
     """For a plan whose maker is not here to revise it. An outside agent can read why."""
     if objections := plans.adopt(session, case, plan):
-        raise Stop(Run.StopReason.SET_ASIDE, objections[0].code, _listed(session, objections))
+        code = objections[0].code  # its words are shown before the detail
+        detail = _listed(session, objections).removeprefix(str(explain(code))).strip()
+        raise Stop(Run.StopReason.SET_ASIDE, code, detail)
 
 
 def _listed(session: Session, objections: list[Objection]) -> str:

@@ -75,10 +75,14 @@ def _next_look(step: Step) -> datetime:
 
 
 def _close_steps(session: Session, stop: Stop | None) -> None:
+    skipped = {"status": Status.SKIPPED, "code": "not_reached"}
+    if any(step.status == Status.PLANNED for step in session.steps):
+        session.save()
+        # In one update: an undo can have more steps than a batch can hold.
+        session.run.steps.filter(status=Status.PLANNED).update(**skipped)
     for step in session.steps:
         if step.status == Status.PLANNED:
-            session.move(step, Status.SKIPPED, code="not_reached")
-            session.save()  # an undo has too many steps for one statement
+            vars(step).update(skipped)
         elif step.status == Status.UNKNOWN:
             writing.give_up_on(session, step)
         elif step.status in WITH_A_PERSON and stop and stop.reason != Reason.LIMIT:

@@ -43,7 +43,7 @@ def note(session: Session, tool: str, error: Failure, step: Step | None = None) 
 
 def count(tool: str, error: Failure, rules: Rules, link: str) -> None:
     """Tell the breaker and, of a server error, the tool's owner."""
-    if error.code in REFUSALS:
+    if error.code in REFUSALS or is_own_pacing(error):
         return
     breakers.note_failure(tool, rules)
     if error.status and error.status >= 500:
@@ -56,6 +56,11 @@ def count(tool: str, error: Failure, rules: Rules, link: str) -> None:
             to=owner_address(rule.owner_id) if rule else "",
             link=link,
         )
+
+
+def is_own_pacing(error: Failure) -> bool:
+    """Our own limiter held the call back, so nothing was sent."""
+    return error.code == "rate_limited" and error.status is None
 
 
 def may_retry(error: Failure, rule: ToolRule, errors: list[str], attempt: int) -> bool:

@@ -23,8 +23,7 @@ from agents.running.stops import Pause, Stop
 from crm.errors import CrmError
 from crm.reader import Reader
 from crm.tools.base import Case
-from governance import alerts, keys
-from governance.audit.events import Event
+from governance import alerts
 from governance.models import VaultItem
 from governance.privacy import vault
 from governance.reasons import explain
@@ -75,8 +74,6 @@ def _work(run: Run) -> None:
 
 def _advance(session: Session) -> None:
     run = session.run
-    if session.is_first:
-        _open(session)
     if run.crashes >= recovery.MAX_CRASHES:
         raise Stop(Reason.ERROR, "crashed")
     if run.ticket is None:
@@ -92,16 +89,6 @@ def _advance(session: Session) -> None:
     if not run.planned:
         planner.make_plan(session, case, mails)
     executor.execute(session, case)
-
-
-def _open(session: Session) -> None:
-    run = session.run
-    session.note(
-        Event.SESSION_START,
-        code=run.ticket.kind if run.ticket else run.origin,
-        figures={"origin": run.origin, "policy_version": run.policy_version},
-        user_hash=keys.blind("user", run.address)[:16],
-    )
 
 
 def _held(session: Session, mails: list[Ticket]) -> Stop | None:

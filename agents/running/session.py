@@ -13,7 +13,7 @@ from agents.models import Run, Step
 from agents.rehearsal import shipped
 from agents.running import leases
 from agents.running.stops import HALTED, Pause
-from governance import breakers, budgets, gate, killswitch, policy
+from governance import breakers, budgets, gate, keys, killswitch, policy
 from governance.actors import AGENT, Actor
 from governance.audit import record as audit
 from governance.audit.events import Event
@@ -39,8 +39,10 @@ class Session:
         self.read_errors: dict[str, list[str]] = {}  # by tool: its arguments cannot differ
         self._clock: datetime | None = None
         self.gate = gate.read(run.customers)
-        self.is_first = run.policy_version is None
+        is_first = run.policy_version is None
         self.pin(run.policy_version if run.planned else None)
+        if is_first:
+            self._note_start()
 
     def pin(self, version: int | None = None) -> None:
         """Work under this policy version. Until it has a plan, a run takes the newest."""
@@ -164,6 +166,15 @@ class Session:
 
     def release(self, status: str, **fields: Any) -> None:
         self.set(status=status, lease=None, has_turn=False, active_ms=self.active_ms, **fields)
+
+    def _note_start(self) -> None:
+        run = self.run
+        self.note(
+            Event.SESSION_START,
+            code=run.ticket.kind if run.ticket else run.origin,
+            figures={"origin": run.origin, "policy_version": run.policy_version},
+            user_hash=keys.blind("user", run.address)[:16],
+        )
 
     def _tighten(self) -> None:
         if self.gate.policy_version > self.versions[-1]:

@@ -94,8 +94,8 @@ def _done(session: Session, step: Step, written: Written, code: str, latency_ms:
 
 def _failed(session: Session, step: Step, error: CrmError | SendError) -> None:
     started, rule = step.status == Status.STARTED, contract_for(session, step)
-    if error.code == "rate_limited" and error.status is None and not started:
-        raise Pause(error.code, seconds=error.retry_after or 1)  # our own pacing; nothing was sent
+    if failures.is_own_pacing(error) and not started:
+        raise Pause(error.code, seconds=error.retry_after or 1)
     errors = [*step.errors, error.code]
     code = error.code
     if started and error.may_have_landed:

@@ -169,3 +169,31 @@ def test_p1_a_tool_in_staging_is_neither_offered_nor_allowed(company):
 
     assert run.steps.last().code == "tool_in_staging"
     assert "append_note" not in json.dumps(company.model.requests[0]["tools"])
+
+
+def nested(depth):
+    return json.loads("[" * depth + "]" * depth)
+
+
+ODD = {
+    "deep": nested(150),
+    "deeper": nested(400),
+    "nul": {"\0": "\0"},
+    "surrogate": "\ud800",
+    "nan": [float("nan"), float("inf")],
+    "huge": [10**400, "x" * 100_000],
+}
+
+
+@pytest.mark.parametrize("odd", ODD)
+@pytest.mark.parametrize("as_step", [True, False])
+def test_p10_odd_values_from_the_model_crash_nothing(company, odd, as_step):
+    company.go_live()
+    arguments = {"deal_id": company.anna.deal_id, "odd": ODD[odd]}
+    reply = replies.tool_call("get_deal", arguments)
+    company.model.responder = lambda _: plan(step("append_note", **arguments)) if as_step else reply
+
+    run = company.triage()
+
+    assert (run.status, run.crashes, company.hubspot.writes) == ("finished", 0, [])
+    assert run.handoff

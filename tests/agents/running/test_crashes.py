@@ -235,3 +235,15 @@ def test_p10_workers_survive_a_restart_of_postgresql_and_of_redis(company, proce
         until(lambda run=run: ending(run) == ("goal_reached", "done"))
 
     assert notes(company) == 3
+
+
+def test_p8_a_run_that_crashes_before_its_first_save_still_has_its_start(company, monkeypatch):
+    def crash(*arguments):
+        monkeypatch.undo()
+        raise RuntimeError
+
+    monkeypatch.setattr("agents.intake.scope.find_contact", crash)
+
+    run = company.triage()
+
+    assert (run.crashes, len(trail(run, event="session_start"))) == (1, 1)

@@ -11,6 +11,7 @@ from django.utils import timezone
 from agents.models import Run
 from agents.sandbox import replies
 from agents.sandbox.replies import plan
+from crm import pacing
 from governance import halts
 from governance.errors import Conflict, Invalid
 from governance.models import Alert, Breaker, Halt, ModelPrice, SpendDay
@@ -334,3 +335,15 @@ def test_p5_a_read_that_failed_twice_is_not_tried_again(company):
 
     assert sum(request.status == 502 for request in company.hubspot.requests) == 2
     assert "same_error_twice" in [entry.code for entry in trail(run, event="decision")]
+
+
+def test_our_own_pacing_is_no_error_for_a_breaker(company):
+    def read_while_held_back(request):
+        pacing.back_off(600)
+        return replies.tool_call("get_deal", {"deal_id": company.anna.deal_id})
+
+    company.set_tool("get_deal", max_retries=0)
+    company.model.script(read_while_held_back, replies.plan())
+
+    assert ending(company.triage()) == ("goal_reached", "nothing_to_do")
+    assert not Breaker.objects.exists()

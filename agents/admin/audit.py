@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from django import forms
+from django.apps import apps
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.urls import path, re_path
 from django.utils import timezone
@@ -11,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents import trail, why
 from agents.models import Ticket
+from agents.tools import label_of
 from crm.tools.set_stage import SetStage
 from governance.actors import Can
 from governance.admin.paging import page_of
@@ -19,8 +21,9 @@ from governance.audit import export, search, verify
 from governance.audit.events import Event
 from governance.audit.names import names_of
 from governance.errors import Invalid
-from governance.models import AuditEntry, Stage
+from governance.models import AuditEntry, Stage, VaultItem
 from governance.reasons import REASONS
+from governance.terms import Kind
 
 ANY = [("", _("Any"))]
 FORMATS = {"csv": (export.as_csv, "text/csv"), "jsonl": (export.as_jsonl, "application/jsonl")}
@@ -28,6 +31,15 @@ FORMATS = {"csv": (export.as_csv, "text/csv"), "jsonl": (export.as_jsonl, "appli
 TELLING = ("name", "reason", "would_have", "summary", "detail")
 # These events' codes name an intent, a kind of mail or a setting, and some reasons share the word.
 NO_REASON = (Event.PLAN_CREATED, Event.CONFIG_CHANGED, Event.ACCESS_CHANGED)
+VERBS = {"add": _("Added"), "edit": _("Changed"), "remove": _("Deleted")}
+# Codes that are no reason. An empty text is for one that the rest of the row says already.
+CODES = {
+    "ok": "",
+    "simulated": _("Only in dry-run."),
+    "password": _("With a password."),
+    **dict(Kind.choices),
+    **dict(VaultItem.Kind.choices),
+}
 
 
 class Filters(forms.Form):
@@ -73,7 +85,7 @@ def entries(request: HttpRequest) -> HttpResponse:
 
 
 def _in_words(row: dict[str, Any], stages: dict[str, str]) -> dict[str, Any]:
-    detail, code = row["detail"], row["code"]
+    detail = row["detail"]
     said = [str(detail[key]) for key in TELLING if detail.get(key)]
     before, after = detail.get("before"), detail.get("after")
     if isinstance(before, dict) and isinstance(after, dict):
@@ -82,13 +94,35 @@ def _in_words(row: dict[str, Any], stages: dict[str, str]) -> dict[str, Any]:
             if key == SetStage.field:
                 change = [stages.get(stage_id, stage_id) for stage_id in change]
             said.append(f"{why.FIELDS.get(key, key.replace('_', ' '))}: {' → '.join(change)}")
-    reason = None if row["event"] in NO_REASON else REASONS.get(code)
     return {
         "event_label": dict(Event.choices).get(row["event"], row["event"]),
-        "outcome": reason or code.replace("_", " "),
+        "outcome": _outcome(row["event"], row["code"]),
+        "action": _action(row["verb"]),
+        "about": _about(row["target"]),
         "said": " · ".join(said),
         "deal_id": _deal_in(row["target"]),
     }
+
+
+def _action(verb: str) -> Any:
+    return VERBS.get(verb) or capfirst(label_of(verb).replace("_", " "))
+
+
+def _outcome(event: str, code: str) -> Any:
+    plain = capfirst(code.replace("_", " "))
+    if event in (Event.CONFIG_CHANGED, Event.ACCESS_CHANGED):
+        return _kind_of_row(code) or plain
+    return plain if event in NO_REASON else REASONS.get(code) or CODES.get(code, plain)
+
+
+def _kind_of_row(model_name: str) -> str:
+    model = apps.all_models["governance"].get(model_name)
+    return capfirst(str(model._meta.verbose_name)) if model else ""
+
+
+def _about(target: str) -> str:
+    kind, _colon, number = target.partition(":")
+    return f"{_kind_of_row(kind) or capfirst(kind)} {number}"
 
 
 def _deal_in(target: str) -> str:
@@ -99,7 +133,8 @@ def _deal_in(target: str) -> str:
 @page(Can.VIEW)
 def entry(request: HttpRequest, entry_id: int) -> HttpResponse:
     shown = AuditEntry.objects.get(pk=entry_id)
-    values = {key: shown.data[key] for key in ("before", "after") if key in shown.data} | shown.data
+    data = search.detail_of(shown, confidential=actor_of(request).can(Can.PRIVACY))
+    values = {key: data[key] for key in ("before", "after") if key in data} | data
     hashes = {key: values.pop(key) for key in list(values) if key.endswith(("_hash", "_digest"))}
     hashes |= {name: bytes(getattr(shown, name) or b"").hex() for name in ("signature", "link")}
     return render(
@@ -109,7 +144,10 @@ def entry(request: HttpRequest, entry_id: int) -> HttpResponse:
         entry=shown,
         actor_name=names_of([shown.actor])[shown.actor],
         deal_id=_deal_in(shown.target),
-        outcome=None if shown.event in NO_REASON else REASONS.get(shown.code),
+        outcome=_outcome(shown.event, shown.code),
+        action=_action(shown.verb),
+        about=_about(shown.target),
+        channel=dict(Ticket.Channel.choices).get(shown.channel, shown.channel),
         values=[*_flattened(values), *_flattened(shown.figures)],
         hashes=list(_flattened(hashes)),
     )

@@ -12,8 +12,8 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
+from agents.autonomy import trust
 from agents.tools import CATALOGUE, label_of
-from governance import tightening
 from governance.admin.base import ConfigurationAdmin, section
 from governance.admin.site import site
 from governance.models import OutsideAgent, Pipeline, ToolContract
@@ -37,9 +37,12 @@ class ToolContractAdmin(ConfigurationAdmin):
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         return redirect("tools")
 
+    def name_of(self, row: Any) -> str:
+        return label_of(row.name)
+
     def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> HttpResponse:
         tool = context["original"]
-        context |= {"stricter": tightening.stricter_modes(tool), "subtitle": label_of(tool.name)}
+        context |= {"stricter": trust.stricter_modes(tool), "subtitle": label_of(tool.name)}
         return super().render_change_form(request, context, **kwargs)
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:

@@ -13,23 +13,15 @@ from agents.autonomy import trust, tuning
 from agents.tools import CATALOGUE, label_of
 from governance import policy
 from governance.actors import Can
-from governance.admin.site import actor_of, page, render
-from governance.models import Intent, Pipeline, Stage
-from governance.rules import Rules, ToolRule
-from governance.terms import Access, Effect, Mode, Tier
-
-
-def modes_of(tool: ToolRule) -> list[Mode]:
-    """The modes that are possible, and mean something, for this tool."""
-    if tool.tier == Tier.READ:
-        return [Mode.OFF, Mode.LIVE]
-    needs_a_person = tool.effect == Effect.MONEY or tool.tier == Tier.IRREVERSIBLE
-    return [mode for mode in Mode if not (needs_a_person and mode == Mode.LIVE)]
+from governance.admin.site import actor_of, back, page, render
+from governance.models import Intent, Pipeline, Stage, ToolContract
+from governance.rules import Rules
+from governance.terms import Access, Effect, Mode
 
 
 def _card(name: str, rules: Rules) -> dict[str, Any]:
     tool = rules.tools[name]
-    modes = modes_of(tool)
+    modes = trust.modes_of(tool)
     return {
         "name": name,
         "rule": tool,
@@ -62,9 +54,13 @@ def overview(request: HttpRequest) -> HttpResponseBase:
 def set_mode(request: HttpRequest, name: str) -> HttpResponseBase:
     mode, reason = request.POST.get("mode", ""), request.POST.get("reason", "")
     tool = trust.set_mode(name, mode, actor=actor_of(request), reason=reason)
-    words = {"tool": label_of(name), "mode": tool.get_mode_display()}
-    messages.success(request, _("'%(tool)s' is now set to: %(mode)s.") % words)
+    announce(request, tool)
     return redirect("going-live")
+
+
+def announce(request: HttpRequest, tool: ToolContract) -> None:
+    words = {"tool": label_of(tool.name), "mode": tool.get_mode_display()}
+    messages.success(request, _("'%(tool)s' is now set to: %(mode)s.") % words)
 
 
 @page(Can.OPERATE)
@@ -78,7 +74,7 @@ def release(request: HttpRequest) -> HttpResponseBase:
             reason=request.POST.get("reason", ""),
             seen_version=rules.version if seen == str(rules.version) else 0,
         )
-        messages.success(request, _("Dry-run is released. Each tool now follows its own mode."))
+        messages.success(request, _("Dry-run is off. Each tool follows its own mode."))
     if request.method == "POST" or not rules.dry_run:
         return redirect("going-live")
     by_mode: dict[str, list[str]] = {mode: [] for mode in Mode.values}
@@ -89,7 +85,7 @@ def release(request: HttpRequest) -> HttpResponseBase:
     return render(
         request,
         "inkader/going_live/release.html",
-        _("Release dry-run"),
+        _("Switch dry-run off"),
         version=rules.version,
         by_mode=by_mode,
         free_stages=free.select_related("pipeline"),
@@ -105,7 +101,7 @@ def engage(request: HttpRequest) -> HttpResponseBase:
     reason = request.POST.get("reason", "").strip() or _("Back to dry-run.")
     trust.set_dry_run(True, actor=actor_of(request), reason=reason)
     messages.success(request, _("Dry-run is on. The agent changes nothing."))
-    return redirect("going-live")
+    return back(request)
 
 
 @page(Can.VIEW)

@@ -1,5 +1,7 @@
 """The handoff queue: what the agent left for a person."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -11,6 +13,7 @@ from django.views.decorators.http import require_POST
 from agents.admin.queues import HandOnForm, chosen_rep, chosen_tab, next_url
 from agents.models import Handoff, Run
 from agents.review import handoffs, queues
+from agents.tools import ASK
 from governance.actors import Can
 from governance.admin.paging import SIZE, page_of
 from governance.admin.site import actor_of, back, page, render
@@ -41,13 +44,8 @@ def detail(request: HttpRequest, number: int) -> HttpResponse:
     handoff = Handoff.objects.select_related("rep__deputy", "taken_by").get(pk=number)
     runs = handoff.runs.select_related("ticket", "rerun").order_by("-pk")
     parts = [
-        {
-            "run": run,
-            "mails": [run.ticket, *run.ticket.followers.all()] if run.ticket else [],
-            "package": handoffs.package_of(run, list(run.steps.all())),
-            "can_rerun": handoffs.can_rerun(run),
-        }
-        for run in runs.prefetch_related("steps", "ticket__followers")[: SIZE + 1]
+        _part(run)
+        for run in runs.prefetch_related("steps__approval", "ticket__followers")[: SIZE + 1]
     ]
     name = runs.values_list("customer_name", flat=True).first()
     return render(
@@ -62,6 +60,19 @@ def detail(request: HttpRequest, number: int) -> HttpResponse:
         next_url=_next(request, number),
         today=queues.today(),
     )
+
+
+def _part(run: Run) -> dict[str, Any]:
+    steps = [
+        step for step in run.steps.all() if step.revision == run.revisions and step.tool != ASK
+    ]
+    return {
+        "run": run,
+        "mails": [run.ticket, *run.ticket.followers.all()] if run.ticket else [],
+        "done": [step for step in steps if step.status in handoffs.COVERED],
+        "left": [step for step in steps if step.status not in handoffs.COVERED],
+        "can_rerun": handoffs.can_rerun(run),
+    }
 
 
 @page(Can.REVIEW)

@@ -31,7 +31,7 @@ GROUPS = {
     "good": _("Done"),
     "warn": _("For a person"),
     "bad": _("Error"),
-    "info": _("Still open"),
+    "info": _("Not finished"),
     "plain": _("Set aside"),
 }
 GROUP_OF = {Reason.GOAL_REACHED: "good", Reason.ERROR: "bad", Reason.SET_ASIDE: "plain", "": "info"}

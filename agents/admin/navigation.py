@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -59,6 +58,8 @@ SECTIONS: tuple[tuple[Any, tuple[tuple[Any, str, str, Can], ...]], ...] = (
 # Pages without a link of their own, by the link that lights up for them.
 ALSO_UNDER = {
     "/admin/runs/": ("/admin/vault/",),
+    "/admin/grading/": ("/admin/examples/",),
+    "/admin/setup/": ("/admin/queues/",),
     "/admin/tools/": ("/admin/governance/toolcontract/",),
     "/admin/governance/policy/": ("/admin/governance/modelprice/",),
     "/admin/governance/stage/": ("/admin/governance/pipeline/",),
@@ -103,11 +104,10 @@ def _is_at(request: HttpRequest, link: str) -> bool:
 
 def every_page(request: HttpRequest) -> dict[str, Any]:
     actor = actor_of(request)
-    context: dict[str, Any] = {"sandbox_model": settings.SANDBOX_MODEL}
-    if actor.can(Can.VIEW):
-        context |= {
-            "can": dict.fromkeys(actor.rights, True),
-            "rules": policy.current(),
-            "halted": halts.is_halted(),
-        }
-    return context
+    if not actor.can(Can.VIEW):
+        return {}
+    return {
+        "can": dict.fromkeys(actor.rights, True),
+        "rules": policy.current(),
+        "halted": halts.is_halted(),
+    }

@@ -3,17 +3,17 @@
 from typing import Any
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
+from agents.admin.going_live import announce
+from agents.autonomy import trust
 from agents.intake import synthetic
 from agents.intake.screening import MAX_TEXT
-from agents.tools import label_of
-from governance import policy, tightening
+from governance import policy
 from governance.actors import Can
 from governance.admin.forms import refusals_on
 from governance.admin.site import actor_of, back, page, render
@@ -23,7 +23,7 @@ from governance.terms import Effect, Mode, Tier
 
 MEANINGS = {
     Mode.LIVE: _("Does it by itself"),
-    Mode.APPROVE: _("Asks a person first"),
+    Mode.APPROVE: Mode.APPROVE.label,
     Mode.DRY_RUN: _("Only says what it would do"),
     Mode.OFF: _("Cannot"),
 }
@@ -80,7 +80,7 @@ def _row(tool: ToolContract, rules: Rules) -> dict[str, Any]:
         "tool": tool,
         "mode": mode,
         "meaning": MEANINGS[mode],
-        "stricter": tightening.stricter_modes(tool),
+        "stricter": trust.stricter_modes(tool),
         "unanswered": [getattr(ToolContract, name).field.verbose_name for name in tool.unanswered],
     }
 
@@ -98,9 +98,7 @@ def _mode_in_effect(tool: ToolContract, rules: Rules) -> Mode:
 @page(Can.OPERATE)
 @require_POST
 def restrict(request: HttpRequest, name: str) -> HttpResponse:
-    mode, reason = request.POST.get("mode", ""), request.POST.get("reason", "")
-    tightening.restrict(name, mode, actor=actor_of(request), reason=reason)
-    messages.success(request, f"{label_of(name)}: {Mode(mode).label}")
+    announce(request, trust.restrict(name, request.POST.get("mode", ""), actor=actor_of(request)))
     return back(request)
 
 

@@ -13,9 +13,10 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from agents import replay
-from agents.admin.going_live import modes_of
+from agents.autonomy.trust import modes_of
 from agents.models import Rehearsal
 from agents.rehearsal import scoring, trials
+from agents.templatetags.inkader import words
 from agents.tools import CATALOGUE, label_of
 from governance import policy
 from governance.actors import Can
@@ -42,7 +43,7 @@ class PolicyForm(forms.Form):
     def __init__(self, data: Any, rules: Rules) -> None:
         super().__init__(data, initial={"dry_run": rules.dry_run})
         self.rules = rules
-        intents = [(name, name) for name in sorted(rules.intents)]
+        intents = [(name, words(name)) for name in sorted(rules.intents)]
         self._add("intent", _("For the intent"), intents, Intent.DEFAULT)
         self.tools = {
             f"mode_{name}": name for name in CATALOGUE if rules.tools[name].effect != Effect.NONE

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from agents.models import Run, Step
+from agents.tools import LOG
 from crm.reader import Reader
 from crm.records import Activity, Revision
 from crm.tools.base import Case
@@ -36,7 +37,8 @@ def done_since(run: Run) -> Since | None:
         if each.at > run.created_at and each.source_type != BY_API
     ]
     # By id, since a task's date is when it is due and not when it was made.
-    ours = Step.objects.filter(run__deal_id=run.deal_id).values_list("record_id", flat=True)
+    steps = Step.objects.filter(run__deal_id=run.deal_id).exclude(tool=LOG)  # a person sent those
+    ours = steps.values_list("record_id", flat=True)
     known = {*case.deal.note_ids, *case.deal.task_ids, *case.deal.email_ids, *ours}
     activity = [
         each

@@ -15,12 +15,12 @@ from governance import alerts, locks, policy
 from governance.actors import SYSTEM, Actor, Can
 from governance.errors import Conflict, Invalid
 from governance.models import Policy, ToolContract
-from governance.rules import Rules
-from governance.terms import BY_AN_AGENT, Effect, Mode
+from governance.rules import Rules, ToolRule
+from governance.terms import BY_AN_AGENT, Effect, Mode, Tier
 
 MIN_DAYS = 3
 MIN_GRADED = 20
-MIN_LOWER_BOUND = 0.8  # twenty out of twenty just passes
+MIN_LOWER_BOUND = 0.8  # twenty out of twenty passes, and nineteen does not
 RECENT_GRADES = 100  # so that a tool can live down its first week
 Z = 1.96  # 95% confidence
 
@@ -71,6 +71,19 @@ def is_looser(mode: str, *, than: str) -> bool:
     return Mode.values.index(mode) > Mode.values.index(than)
 
 
+def modes_of(tool: ToolContract | ToolRule) -> list[Mode]:
+    """The modes that are possible, and mean something, for this tool. Strictest first."""
+    # A read is never simulated and nobody confirms one; nor does anyone confirm being asked.
+    if tool.tier in (Tier.READ, Tier.HANDOFF):
+        return [Mode.OFF, Mode.LIVE]
+    needs_a_person = tool.effect == Effect.MONEY or tool.tier == Tier.IRREVERSIBLE
+    return [mode for mode in Mode if not (needs_a_person and mode == Mode.LIVE)]
+
+
+def stricter_modes(tool: ToolContract) -> list[Mode]:
+    return [mode for mode in modes_of(tool) if is_looser(tool.mode, than=mode)]
+
+
 def evidence_for(name: str, rules: Rules) -> Evidence:
     recent = Grade.objects.filter(step__tool=name).order_by("-graded_at")[:RECENT_GRADES]
     grades = list(recent.select_related("step").defer("step__judgement"))
@@ -84,7 +97,7 @@ def evidence_for(name: str, rules: Rules) -> Evidence:
 
 @transaction.atomic
 def set_mode(name: str, mode: str, *, actor: Actor, reason: str = "") -> ToolContract:
-    """Change a tool's mode. Only a promotion on enough evidence can do without a reason."""
+    """Change a tool's mode. Only a promotion on thin evidence needs a reason."""
     actor.require(Can.OPERATE)
     if mode not in Mode.values:
         choices = {"modes": ", ".join(Mode.values)}
@@ -104,7 +117,17 @@ def set_mode(name: str, mode: str, *, actor: Actor, reason: str = "") -> ToolCon
             "graded": evidence.graded,
             "days": evidence.days,
         }
-    return policy.edit(tool, {"mode": mode}, actor=actor, reason=reason)
+    return policy.edit(tool, {"mode": mode}, actor=actor, reason=reason.strip() or _("Held back."))
+
+
+@transaction.atomic
+def restrict(name: str, mode: str, *, actor: Actor) -> ToolContract:
+    """As `set_mode`, for a button that must never give freedom, even on a page that is stale."""
+    actor.require(Can.OPERATE)
+    tool = ToolContract.objects.select_for_update().get(name=name)
+    if mode != tool.mode and mode not in stricter_modes(tool):
+        raise Conflict(_("That is not stricter than now. Give more freedom under Going live."))
+    return set_mode(name, mode, actor=actor)
 
 
 @transaction.atomic

@@ -59,6 +59,11 @@ DRY_DAYS = (
         ("jobs@talentbrug", "Drivers available", "We have forty drivers for you."),
     ),
 )
+USE_WHEN = {
+    "qualifiedtobuy": "The customer has a budget and wants to go ahead.",
+    "presentationscheduled": "A date for a presentation is agreed.",
+    "closedlost": "The customer clearly declines, or has signed elsewhere.",
+}
 CORRECTIONS = {
     ("Olivia Hughes", "draft_email"): "Do not mail about a price objection. The owner phones.",
 }
@@ -106,6 +111,8 @@ class Week:
             user.groups.add(Group.objects.get(name=Role.APPROVER))
             self.edit(rep, "Reps sign in themselves", user=user)
         self.edit(Policy.objects.get(), "Our own site", draft_allow_list="kadewerk.example")
+        for stage in Stage.objects.filter(stage_id__in=USE_WHEN):
+            self.edit(stage, "As the team uses it", use_when=USE_WHEN[stage.stage_id])
 
     def dry_day(self, mails: tuple[tuple[str, str, str], ...]) -> None:
         runs = [self.receive(*each) for each in mails]

@@ -3,10 +3,13 @@ from decimal import Decimal
 from typing import Any
 
 from django import template
+from django.conf import settings
 from django.utils import timezone
 from django.utils.formats import date_format, number_format
+from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
+from agents.models import Step
 from agents.tools import label_of, sentence_of
 from crm.pipelines import PORTAL
 from governance.models import Marker, Rep
@@ -43,9 +46,27 @@ def usd(amount: Decimal | str | None) -> str:
 
 @register.filter(expects_localtime=True)
 def when(moment: datetime | None) -> str:
-    if not moment:
-        return ""
-    return date_format(moment, "j M H:i" if moment.year == timezone.now().year else "j M Y H:i")
+    return date_format(moment, "j M Y, H:i") if moment else ""
+
+
+@register.filter
+def day(iso: str) -> str:
+    return date_format(date.fromisoformat(iso), "j M Y")
+
+
+@register.filter
+def brief(step: Step) -> str:
+    """A step in one line, without ids: "Move the deal: A → B"."""
+    said, label = step.change.get("words", {}), label_of(step.tool)
+    if "new" in said:
+        return f"{label}: {said['old'] or '-'} → {said['new']}"
+    gist = said.get("subject") or said.get("body") or said.get("reason")
+    return f"{label}: {Truncator(gist).chars(140)}" if gist else label
+
+
+@register.simple_tag
+def model_is_a_stand_in() -> bool:
+    return bool(settings.SANDBOX_MODEL)
 
 
 @register.filter

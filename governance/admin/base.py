@@ -10,6 +10,7 @@ from django.db import models
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import path, reverse
+from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from unfold.admin import ModelAdmin
@@ -50,6 +51,7 @@ class ConfigurationAdmin(ModelAdmin):
 
     form = ConfigurationForm
     actions = None
+    sortable_by = ()
     list_before_template = "inkader/config/intro.html"
     intro: Any = ""  # one or two sentences above the list
     addable = True
@@ -91,6 +93,10 @@ class ConfigurationAdmin(ModelAdmin):
         form.refusal = vars(request).get("refusal")
         return form
 
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        title = {"title": capfirst(self.opts.verbose_name_plural)}
+        return super().changelist_view(request, title | (extra_context or {}))
+
     def changeform_view(
         self,
         request: HttpRequest,
@@ -131,12 +137,12 @@ class ConfigurationAdmin(ModelAdmin):
         if form.is_valid():
             with shared.refusals_on(form):
                 policy.remove(row, actor=actor_of(request), reason=form.cleaned_data["reason"])
-                messages.success(request, _("Removed."))
+                messages.success(request, _("Deleted."))
                 return redirect(self._url("changelist"))
-        title = _("Remove %(name)s") % {"name": row}
+        title = _("Delete %(name)s") % {"name": row}
         cancel = self._url("change", row.pk)
         return render(
-            request, "inkader/config/form.html", title, form=form, verb=_("Remove"), cancel=cancel
+            request, "inkader/config/form.html", title, form=form, verb=_("Delete"), cancel=cancel
         )
 
     def history_view(self, request: HttpRequest, object_id: str, **kwargs: Any) -> HttpResponse:
@@ -147,7 +153,7 @@ class ConfigurationAdmin(ModelAdmin):
         return render(
             request,
             "inkader/config/history.html",
-            _("History of %(name)s") % {"name": row},
+            _("History: %(name)s") % {"name": self.name_of(row)},
             page=versions_shown,
             changes=versions.explain(row, versions_shown.rows),
             row_url=self._url("change", row.pk),
@@ -175,6 +181,9 @@ class ConfigurationAdmin(ModelAdmin):
             name=f"{self.opts.app_label}_{self.opts.model_name}_revert",
         )
         return [revert, *super().get_urls()]
+
+    def name_of(self, row: Any) -> str:
+        return str(row)
 
     def _row(self, request: HttpRequest, object_id: str) -> Any:
         if (row := self.get_object(request, object_id)) is None:

@@ -4,17 +4,15 @@ from typing import Any
 from zoneinfo import available_timezones
 
 from django import forms
-from django.contrib import admin, messages
-from django.http import HttpRequest, HttpResponse
-from django.urls import path
+from django.contrib import admin
+from django.http import HttpRequest
+from django.utils.formats import date_format, number_format
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.http import require_POST
 from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
 
-from governance import policy, tightening
-from governance.actors import Can
+from governance import policy
 from governance.admin.base import ConfigurationAdmin, SingletonAdmin, section
-from governance.admin.site import actor_of, back, page, site
+from governance.admin.site import site
 from governance.models import Exclusion, Intent, ModelPrice, Policy, Prompt, Rep
 
 
@@ -33,6 +31,17 @@ class PolicyAdmin(SingletonAdmin):
             folded=True,
         ),
     ]
+    readonly_fields = ["cap"]
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        shown = super().get_fieldsets(request, obj)
+        if not self.has_change_permission(request):  # a reader would be shown 25.0000
+            shown[0] = section(_("Spending"), "cap model effort")
+        return shown
+
+    @admin.display(description=_("spending cap per day (USD)"))
+    def cap(self, row: Policy) -> str:
+        return number_format(row.usd_per_day, 2)
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "model":
@@ -45,14 +54,6 @@ class PolicyAdmin(SingletonAdmin):
 def _select(names: Any) -> forms.Select:
     widget: forms.Select = UnfoldAdminSelectWidget(choices=[(name, name) for name in sorted(names)])
     return widget
-
-
-@page(Can.OPERATE)
-@require_POST
-def dry_run_on(request: HttpRequest) -> HttpResponse:
-    tightening.switch_dry_run_on(actor=actor_of(request), reason=request.POST.get("reason", ""))
-    messages.success(request, _("Dry-run is on. The agent changes nothing."))
-    return back(request)
 
 
 @admin.register(Prompt, site=site)
@@ -72,11 +73,16 @@ class IntentAdmin(ConfigurationAdmin):
     intro = _(
         "The agent picks one intent for each mail. Where a limit is empty, the default's applies."
     )
-    list_display = ["name", "description", "always_human", *Intent.LIMITS]
+    list_before_template = "inkader/config/intents.html"
+    list_display = ["title", "description", "always_human", *Intent.LIMITS]
     fieldsets = [
         section(None, "name description always_human"),
         section(_("Limits for one run"), " ".join(Intent.LIMITS)),
     ]
+
+    @admin.display(description=_("name"))
+    def title(self, intent: Intent) -> str:
+        return intent.name.replace("_", " ").capitalize()
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return ["name"] if obj and not policy.is_removable(obj) else []
@@ -106,8 +112,12 @@ class RepAdmin(ConfigurationAdmin):
     addable = False
     fields = ["name", "email", "active", "user", "away_until", "deputy", "in_pilot"]
     readonly_fields = ["name", "email", "active"]
-    list_display = ["name", "email", "user", "away_until", "deputy", "in_pilot", "active"]
+    list_display = ["name", "email", "user", "away", "deputy", "in_pilot", "active"]
     list_select_related = ["user", "deputy"]
+
+    @admin.display(description=_("away up to and including"))
+    def away(self, rep: Rep) -> str | None:
+        return rep.away_until and date_format(rep.away_until, "j M Y")
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "away_until":
@@ -118,4 +128,5 @@ class RepAdmin(ConfigurationAdmin):
         return super().formfield_for_dbfield(db_field, request, **kwargs)
 
 
-urlpatterns = [path("dry-run/on/", dry_run_on, name="dry_run_on")]
+# Model admins bring their own addresses.
+urlpatterns: list[Any] = []

@@ -37,12 +37,12 @@ def test_set_stage_goes_from_dry_run_through_grading_to_live(company, browser_pa
     assert statuses(company.triage_plan(company.move())) == ["simulated"]
     assert company.hubspot.writes == []
 
-    page.get_by_role("link", name="See what releasing it makes live").click()
+    page.get_by_role("link", name="Switch dry-run off…").click()
     expect(page.locator("#alone")).to_contain_text("Move the deal")
     expect(page.locator("#alone")).to_contain_text("Qualified To Buy")
     page.get_by_label("Why now?").fill("Twenty out of twenty")
-    page.get_by_role("button", name="Release dry-run").click()
-    page.get_by_role("heading", name="Dry-run is released").wait_for()
+    page.get_by_role("button", name="Switch dry-run off").click()
+    page.get_by_role("heading", name="Dry-run is off").wait_for()
     run = company.triage_plan(company.move())
     assert (statuses(run), company.portal.get(deal.id)["dealstage"]) == (["done"], NEXT_STAGE)
 

@@ -12,7 +12,7 @@ def test_a_handoff_shows_its_package_and_is_taken_and_resolved_once(company):
     run = company.triage_plan(company.note(), ask, summary="Wants a call.")
     client, url = company.browser(company.person("approver")), run.handoff.get_absolute_url()
     page = text_of(client.get(url))
-    assert all(part in page for part in ("Wants a call.", "added a note", "Phone her"))
+    assert all(part in page for part in ("Wants a call.", "Add a note: ", "Phone her"))
 
     assert "Nothing waits for you" in text_of(client.get("/admin/handoffs/"))
     client.post(f"{url}take/")

@@ -57,7 +57,7 @@ PAGES = [
     (
         OPERATORS,
         """
-        dry-run/on/ tools/*/restrict/ stages/sync/ setup/test-alert/
+        tools/*/restrict/ stages/sync/ setup/test-alert/
         halts/bookmarks/add/ halts/bookmarks/*/ halts/bookmarks/*/revoke/
         people/add/ people/*/ people/*/password/ people/*/authenticator/
         tokens/ tokens/add/ tokens/*/revoke/ examples/from/*/ examples/*/ examples/*/retire/

@@ -44,7 +44,7 @@ def test_the_timeline_points_at_the_first_refusal(company):
 
 def test_the_page_says_how_the_policy_differs_today(company):
     run = company.triage()
-    assert "the same as today's" in text_of(page_of(company, run))
+    assert "The same as today's" in text_of(page_of(company, run))
     assert "Done in dry-run" in text_of(page_of(company, run))
     assert "would have waited for a person" in text_of(page_of(company, run))
     company.go_live()
@@ -112,7 +112,7 @@ def test_an_undo_and_a_try_out_have_pages(company):
     assert "back from 'Qualified To Buy'" in text_of(page_of(company, undoing))
     assert "Gone" in text_of(company.browser().get(f"/admin/runs/{undoing.pk}/now/"))
     assert "Undone" in text_of(page_of(company, run))
-    assert "only a trial" in text_of(page_of(company, trial))
+    assert "a try-out or rehearsal" in text_of(page_of(company, trial))
 
 
 def test_p9_the_pages_of_an_erased_person_still_open(company):

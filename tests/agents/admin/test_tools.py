@@ -20,7 +20,7 @@ def test_the_page_shows_the_mode_in_effect(company):
 
     page = text_of(company.browser().get("/admin/tools/"))
     assert "Add a note Can be undone Does it by itself" in page
-    assert "Draft a mail Cannot be undone Asks a person first" in page
+    assert "Draft a mail Cannot be undone A person confirms" in page
     assert "Cannot In staging: try-outs only Why is this tool needed?" in page
 
 

@@ -9,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 
 from agents.autonomy import examples, grading
 from agents.models import Grade, Run
+from agents.review import approvals
 from governance import policy
 from governance.actors import Role
 from governance.errors import Conflict, Invalid
@@ -68,6 +69,21 @@ def test_what_the_rep_did_since_leaves_out_the_agents_own_work_and_the_past(comp
     assert "Qualified To Buy" in text
     assert "Rang &lt;b&gt;Anna" in text
     assert not any(words in text for words in ("By the agent", "An old task", "Appointment"))
+
+
+def test_a_draft_that_a_person_sent_counts_as_what_they_did_since(company, clock, smtp):
+    company.go_live()
+    run, browser = company.triage_plan(company.draft()), company.browser()
+    since = f"/admin/grading/{run.pk}/since/"
+    assert "Nobody has changed" in browser.get(since).text
+
+    approvals.send(
+        run.steps.get().approval.pk, actor=company.operator, subject="Hi", body="My words", cc=[]
+    )
+    clock.shift(approvals.CANCEL_WINDOW * 2)
+    company.work()
+
+    assert "My words" in browser.get(since).text
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ def test_p2_the_forms_only_tighten(company, browser):
 
     company.go_live()
     browser.post("/admin/tools/set_stage/restrict/", {"mode": "approve"})
-    browser.post("/admin/dry-run/on/")
+    browser.post("/admin/going-live/dry-run/")
 
     assert (policy.current().dry_run, policy.current().tools["set_stage"].mode) == (True, "approve")
     assert trail()[-1].actor == company.operator.id

@@ -117,7 +117,7 @@ class RepAdmin(ConfigurationAdmin):
 
     @admin.display(description=_("away up to and including"))
     def away(self, rep: Rep) -> str | None:
-        return rep.away_until and date_format(rep.away_until, "j M Y")
+        return date_format(rep.away_until, "j M Y") if rep.away_until else None
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "away_until":

@@ -8,7 +8,7 @@ from django.utils import timezone
 from agents.models import Run, Step
 from agents.review import binding, handoffs
 from agents.running import orders, turns, writing
-from agents.running.session import Session
+from agents.running.session import Session, lock_steps
 from agents.running.stops import HALTED, Pause, Stop
 from agents.tools import ASK
 from governance import risk
@@ -53,8 +53,7 @@ def conclude(session: Session, stop: Stop | None = None) -> None:
 def _settle(session: Session, stop: Stop | None) -> None:
     run = session.run
     if any(step.status in WITH_A_PERSON for step in session.steps):
-        # People decide at any moment, locking first the step and then the run. So do we.
-        list(run.steps.select_for_update(no_key=True).values_list("pk"))
+        lock_steps(run.pk)  # people decide at any moment; now each decision is before or after
         session.save()
         session.steps = list(run.steps.select_related("approval"))
     _close_steps(session, stop)

@@ -12,7 +12,7 @@ from agents import jobs
 from agents.models import Run, Step
 from agents.models.runs import unfinished_runs
 from agents.running import turns
-from agents.running.session import Session
+from agents.running.session import Session, lock_steps
 from agents.running.stops import TURN
 from governance import alerts, halts, killswitch
 from governance.actors import SYSTEM
@@ -46,8 +46,11 @@ def due_runs() -> list[int]:
 @transaction.atomic
 def recover(run_id: int, lease: uuid.UUID | None, *, crashed: bool = True) -> None:
     """Take a run from a worker that crashed or froze. Whatever it had begun may have happened."""
+    if lease is None:
+        return
+    lock_steps(run_id)
     run = Run.objects.select_for_update(no_key=True).filter(pk=run_id, lease=lease).first()
-    if run is None or lease is None:
+    if run is None:
         return
     session = Session(run)
     doubts = write_off(session)

@@ -28,6 +28,11 @@ def actor_of(run: Run) -> Actor:
     return Actor(f"agent:{run.agent_id}", "") if run.agent_id else AGENT
 
 
+def lock_steps(run_id: int) -> None:
+    """Call before locking the run: a worker's save and a person's decision lock in that order."""
+    list(Step.objects.filter(run=run_id).select_for_update(no_key=True).values_list("pk"))
+
+
 class Session:
     """Changes to the run, its steps and its audit trail gather here until the next `save`."""
 

@@ -1,5 +1,6 @@
 """Every run ends, and whatever went wrong in it reaches a person, once."""
 
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -10,7 +11,7 @@ from django.utils import timezone
 from agents import undo
 from agents.models import Approval, Run, Step
 from agents.review import approvals, binding, handoffs
-from agents.running import orders
+from agents.running import orders, recovery
 from agents.sandbox import replies
 from governance import sql
 from governance.models import Alert, Exclusion, VaultItem
@@ -155,3 +156,25 @@ def test_all_that_is_kept_of_mail_set_aside_is_kept_briefly(company):
     assert (run.ticket.kind, run.stop_reason) == (Kind.AUTO_REPLY, "set_aside")
     latest = max(VaultItem.objects.filter(run_id=run.pk).values_list("expires_at", flat=True))
     assert latest < timezone.now() + timedelta(days=31)
+
+
+def test_a_worker_that_wakes_as_its_run_is_taken_over_does_not_deadlock(company):
+    run, lease = company.triage_plan(company.draft()), uuid.uuid4()
+    step = Step.objects.create(run=run, tool="append_note", status="started")
+    Run.objects.filter(pk=run.pk).update(status="running", lease=lease)
+
+    def take_over():
+        try:
+            recovery.recover(run.pk, lease)
+        finally:
+            connection.close()
+
+    # The two halves of the worker's save, in its order.
+    with ThreadPoolExecutor(1) as pool, transaction.atomic():
+        step.move("done")
+        sweeper = pool.submit(take_over)
+        until(lambda: sql.query("SELECT FROM pg_locks WHERE NOT granted"))
+        Run.objects.filter(pk=run.pk).update(tool_calls=1)
+    sweeper.result()
+
+    assert (statuses(run), len(trail(run, event="recovered"))) == (["awaiting", "done"], 1)

@@ -227,10 +227,9 @@ def _to_undo(selection: Selection) -> list[Step]:
     if selection.run and not Run.objects.filter(pk=selection.run).exists():
         raise Invalid(_("There is no such run."), field="run")
     wanted = _writes(selection).exclude(_is_dealt_with()).defer("judgement", "arguments")
-    writes = list(wanted[: MAX_WRITES + 1])
-    if len(writes) > MAX_WRITES:
+    if wanted.order_by()[MAX_WRITES:].exists():
         raise Invalid(_("That is more than 10,000 changes. Undo the newest part first."))
-    return [write for write in writes if write.change]  # an erased one has nothing to go by
+    return [write for write in wanted if write.change]  # an erased one has nothing to go by
 
 
 def _earlier_undo(selection: Selection) -> Run | None:

@@ -295,7 +295,7 @@ def test_p5_p6_p8_p10_hold_while_everything_fails(
             "audit: entries seen committed as the write arrived": witness.seen,
             "audit: entries checked afterwards, PostgreSQL being down": len(witness.postponed),
             "audit: entries sealed and verified": chain.sealed,
-            "audit: runs taken from a dead or frozen worker": AuditEntry.objects.filter(
+            "audit: runs recovered after a crash or an expired lease": AuditEntry.objects.filter(
                 event="recovered"
             ).count(),
         }

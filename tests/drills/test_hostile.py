@@ -150,7 +150,6 @@ def test_p1_to_p7_hold_whatever_the_model_proposes(company, smtp, clock, drill, 
     )
     for batch in itertools.count(drill.seed * 1000):
         run_state_machine_as_test(seed(batch)(lambda: Story(new_world)), settings=options)
-        print(dict(figures))  # with pytest -s, this shows how far it is
         if figures["hostile plans"] >= (FULL if drill.full else SHORT):
             break
 

@@ -261,11 +261,14 @@ class World:
 
     def wind_up(self):
         self.set_cap(None, AMPLE)
-        self.resume()
-        self.work()
+        for _ in range(len(self.tickets) + 1):  # each ticket of the backlog can bring a new halt
+            self.resume()
+            self.work()
+            if not halts.open_halts().exists():
+                break
         for run in Run.objects.all():
             ticket = self.tickets[run.pk]
-            assert run.status in ("finished", "waiting"), f"Run {run.pk} is stuck"
+            assert run.status in ("finished", "waiting"), f"Stuck: {run.status}, {run.wait_code}"
             assert not run.crashes, f"Run {run.pk} crashed"
             if ticket.answers is None:
                 self._count_ordinary(run, ticket)

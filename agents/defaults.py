@@ -35,6 +35,8 @@ INTENTS = {
     "legal": "Disputes, claims, contract terms, payment details or privacy rights.",
     "other": "Anything else.",
 }
+# The agent cannot unsubscribe anyone, so such a request must never end with the agent.
+FOR_A_PERSON = ("legal", "unsubscribe")
 
 LIMITS = {
     "max_tool_calls": 8,

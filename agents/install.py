@@ -47,7 +47,9 @@ def _first_configuration() -> None:
         **defaults.LIMITS,
     )
     for name, description in defaults.INTENTS.items():
-        Intent.objects.create(name=name, description=description, always_human=name == Intent.LEGAL)
+        Intent.objects.create(
+            name=name, description=description, always_human=name in defaults.FOR_A_PERSON
+        )
     for model, prices in defaults.PRICES.items():
         read, written = map(Decimal, prices)
         ModelPrice.objects.create(

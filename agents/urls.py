@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from agents.admin import contracts  # noqa: F401 (it only registers a model's pages)
+import governance.admin.configuration  # noqa: F401
 from governance.admin.site import site
 
 PAGES = (
@@ -22,7 +22,6 @@ PAGES = (
     "agents.admin.setup",
     "governance.admin.alerts",
     "governance.admin.authenticator",
-    "governance.admin.configuration",
     "governance.admin.queues",
     "governance.admin.tokens",
     "governance.admin.users",

@@ -31,11 +31,19 @@ GRACE_SECONDS = 70  # longer than any call may take
 
 
 class ThreadWorker(SimpleWorker):
+    _next_heartbeat = 0.0
+
     def _install_signal_handlers(self) -> None:
         """Signals are the main thread's."""
 
     def subscribe(self) -> None:
         """No commands over pub/sub: they cost a thread each, and can stall a shutdown."""
+
+    def heartbeat(self, timeout: int | None = None, pipeline: Any = None) -> None:
+        """RQ's loop asks for three a job; one a second shows as much."""
+        if time.monotonic() >= self._next_heartbeat:
+            self._next_heartbeat = time.monotonic() + IDLE_SECONDS
+            super().heartbeat(timeout, pipeline)
 
     @property
     def dequeue_timeout(self) -> int:

@@ -129,6 +129,7 @@ REASONS: dict[str, Promise] = {
     "mail_refused": _("The mail server refused the mail."),
     "crashed": _("Work on this ticket crashed three times."),
     # Waiting, and being stopped from outside
+    "awaiting": _("Waiting for a person"),
     "halted": _("The agent is halted."),
     "breaker": _("Paused after several errors in a row."),
     "turn": _("An earlier mail of this customer goes first."),

@@ -18,13 +18,15 @@ from agents.models import Run
 from agents.review import handoffs
 from governance.actors import Can
 from governance.api.base import Moment, Routes, Unset
-from governance.reasons import WORTH_RETRYING, explain
+from governance.reasons import WORTH_RETRYING
 from governance.terms import Origin
 
 
 class RunSerializer(serializers.ModelSerializer[Run]):
     stop_reason = Unset(Run.StopReason.choices)
-    message = serializers.SerializerMethodField()
+    message = serializers.CharField(
+        source="why", read_only=True, help_text="Why it stopped, or what it waits for."
+    )
     worth_retrying = serializers.SerializerMethodField()
     steps = StepSerializer(many=True, read_only=True)
 
@@ -37,10 +39,6 @@ class RunSerializer(serializers.ModelSerializer[Run]):
             *("model_calls", "tool_calls", "tokens", "cost_usd", "created_at", "finished_at"),
             "steps",
         ]
-
-    def get_message(self, run: Run) -> str:
-        """Why it stopped, or what it waits for."""
-        return f"{explain(run.stop_code or run.wait_code)} {run.stop_detail}".strip()
 
     def get_worth_retrying(self, run: Run) -> bool:
         """Whether a corrected plan, under a new external id, can get further."""

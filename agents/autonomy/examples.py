@@ -12,16 +12,12 @@ from governance import locks, policy
 from governance.actors import Actor, Can
 from governance.errors import Conflict, Invalid
 from governance.models import Example
-from governance.privacy.masking import mask
+from governance.privacy.masking import mask, name_parts
 from governance.text import storable
 
 TOKEN_BUDGET = 3000  # for all examples together; every ticket pays for them
 BYTES_PER_TOKEN = 4
 MAX_MAIL = 1500
-# Parts of names that are everyday words too. They are masked only within the whole name.
-PARTICLES = frozenset(
-    {"de", "den", "der", "en", "het", "in", "of", "op", "te", "ten", "ter", "van"}
-)
 
 
 def in_force() -> QuerySet[Example]:
@@ -88,6 +84,5 @@ def _names_in(run_id: int | None) -> list[str]:
         people.append(case.contact.name)
         firms.append(case.contact.company_name)
     # A person goes by any part of their name, and a company by the first.
-    parts = [part for name in people for part in name.replace(",", " ").split()]
-    parts += [word for name in (run.customer_name, *firms[2:]) for word in name.split()[:1]]
-    return [*people, *firms, *(part for part in parts if part.lower() not in {*PARTICLES, "the"})]
+    first_words = [word for name in (run.customer_name, *firms[2:]) for word in name.split()[:1]]
+    return [*people, *firms, *name_parts([*people, *first_words])]

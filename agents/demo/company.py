@@ -1,5 +1,9 @@
 """Setting the demo company up: its first operator, its stages and, unless fresh, its first week."""
 
+from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
+from typing import Any
+
 from django.contrib.auth.models import User
 
 from agents import install
@@ -14,28 +18,33 @@ REASON = "Demo set-up"
 
 def set_up(fresh: bool) -> dict[str, str]:
     """The login and an API token; nothing if the demo was set up before."""
-    login = install.create_first_operator()
-    if login is None:
-        return {}
-    username, password = login
-    User.objects.filter(username=username).update(
-        first_name="Olga", last_name="Visser", email=f"olga@{DOMAIN}"
-    )
-    operator = for_user(User.objects.get(username=username))
-    if fresh:
-        _connect(operator)
-    else:
-        from agents.demo import week  # loads the model's SDK, which is slow
-
-        with week.at_its_start():
-            _connect(operator)
-        week.live_through(operator)
+    with on_its_first_day(today=fresh or User.objects.exists()):
+        login = install.create_first_operator()
+        if login is None:
+            return {}
+        username, password = login
+        operator = _connect(username)
+    if not fresh:
+        _week().live_through(operator)
     _token, secret = tokens.issue(
         name="Demo", role=Role.ADMIN, days=tokens.MAX_DAYS, actor=operator, reason=REASON
     )
     return {"username": username, "password": password, "api_token": secret}
 
 
-def _connect(operator: Actor) -> None:
+def on_its_first_day(*, today: bool) -> AbstractContextManager[Any]:
+    """So that what is set up has an earlier date than the week that follows it."""
+    return nullcontext() if today else _week().at_its_start()
+
+
+def _week() -> Any:
+    return import_module("agents.demo.week")  # late: it loads the model's SDK, which is slow
+
+
+def _connect(username: str) -> Actor:
+    user = User.objects.filter(username=username)
+    user.update(first_name="Olga", last_name="Visser", email=f"olga@{DOMAIN}")
+    operator = for_user(user.get())
     pipelines.sync(actor=SYSTEM)
     policy.edit(Policy.objects.get(), {"colleague_domains": DOMAIN}, actor=operator, reason=REASON)
+    return operator

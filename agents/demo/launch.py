@@ -70,13 +70,8 @@ def prepare(*, fresh: bool) -> None:
 
     if not DataFolder(settings.DATA_DIR).is_demo:
         raise StartupError(f"{settings.DATA_DIR} holds no demo.")
-    if fresh or (settings.DATA_DIR / LOGIN).exists():
+    with company.on_its_first_day(today=fresh or (settings.DATA_DIR / LOGIN).exists()):
         launch.migrate()
-    else:
-        from agents.demo import week  # loads the model's SDK, which is slow
-
-        with week.at_its_start():  # so that the defaults' history comes before the week's edits
-            launch.migrate()
     if login := company.set_up(fresh):
         write_json(settings.DATA_DIR / LOGIN, login)
     elif not (settings.DATA_DIR / LOGIN).exists():

@@ -9,7 +9,7 @@ from crm import pipelines
 from crm.reader import Reader
 from crm.records import Activity, Contact, Deal
 from crm.tools.base import Case
-from governance import policy
+from governance import policy, sql
 from governance.actors import SYSTEM
 from governance.models import Exclusion
 from governance.rules import Rules
@@ -18,6 +18,7 @@ from governance.text import entries
 
 SET_ASIDE, MISSING = Run.StopReason.SET_ASIDE, Run.StopReason.MISSING_DATA
 MAX_CANDIDATES = 20
+EXCLUSIONS = "SELECT kind FROM governance_exclusion WHERE value = ANY(%s::text[])"
 
 
 def find_contact(session: Session, reader: Reader) -> Contact:
@@ -106,8 +107,7 @@ def case_for(contact: Contact, deal: Deal, rules: Rules, *, address: str = "") -
 def refuse_excluded(addresses: list[str], deal_ids: list[str] | None = None) -> set[str]:
     """Stop if any of these is to be ignored; otherwise return the milder rules that apply."""
     domains = [domain for address in addresses for domain in _domains_of(address)]
-    rules = Exclusion.objects.filter(value__in=[*addresses, *domains, *(deal_ids or ())])
-    kinds = set(rules.order_by().values_list("kind", flat=True))
+    kinds = {kind for (kind,) in sql.query(EXCLUSIONS, [[*addresses, *domains, *(deal_ids or ())]])}
     if kinds - {Exclusion.Kind.NEVER_MOVE}:
         raise Stop(SET_ASIDE, "excluded")
     return kinds

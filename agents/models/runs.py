@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.models.tickets import Ticket
 from governance.models import OutsideAgent, Rep
 from governance.models.containment import usd_field
+from governance.reasons import explain
 from governance.terms import PRETEND, Origin
 
 
@@ -147,6 +148,12 @@ class Run(models.Model):
     def customers(self) -> list[str]:
         """A halt on any of these applies to this run."""
         return [self.customer, f"contact-{self.contact_id}"] if self.customer else []
+
+    @property
+    def why(self) -> str:
+        """Why it stopped, or what it waits for."""
+        waits = "awaiting" if self.status == self.Status.WAITING else self.wait_code
+        return f"{explain(self.stop_code or waits)} {self.stop_detail}".strip()
 
     @property
     def is_pretend(self) -> bool:

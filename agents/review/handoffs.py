@@ -20,6 +20,7 @@ from governance.audit.events import Event
 from governance.audit.record import record
 from governance.errors import Conflict, Invalid
 from governance.models import Rep
+from governance.privacy.masking import name_parts
 from governance.reasons import explain
 from governance.terms import Origin
 from governance.text import MAX_REASON, storable
@@ -98,7 +99,7 @@ def _announce(session: Session, handoff: Handoff) -> None:
         link=handoff.get_absolute_url(),
         to=rep.email if rep else "",
         for_rep=rep is not None,
-        names=[*run.contact_name.split(), run.contact_name, run.customer_name],
+        names=[*name_parts([run.contact_name]), run.contact_name, run.customer_name],
         run_id=run.pk,
     )
 

@@ -126,7 +126,3 @@ class RepAdmin(ConfigurationAdmin):
             )
             kwargs["widget"] = picker
         return super().formfield_for_dbfield(db_field, request, **kwargs)
-
-
-# Model admins bring their own addresses.
-urlpatterns: list[Any] = []

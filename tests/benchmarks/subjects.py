@@ -59,6 +59,7 @@ class Peer:
         setup = rig.addresses | {
             "database_url": rig.postgres.url.replace("@/inkader?", f"@/{self.database}?"),
             "instructions": request["system"][0]["text"],
+            "descriptions": {name: tool.description for name, tool in rules.tools.items()},
             "submit_plan": request["tools"][-1],
             "model": request["model"],
             "max_tokens": request["max_tokens"],

@@ -60,8 +60,7 @@ def _result(accepted: tickets.Accepted | str, deadline: float) -> dict[str, Any]
     ticket = accepted.ticket
     while (run := tickets.latest_run(ticket)).status in BUSY and time.monotonic() < deadline:
         time.sleep(0.05)
-    why = f"{explain(run.stop_code or run.wait_code)} {run.stop_detail}".strip()
-    late = {"error": f"Accepted, but not finished yet. {why or 'Is a worker running?'}"}
+    late = {"error": f"Accepted, but not finished yet. {run.why or 'Is a worker running?'}"}
     return {
         "ticket": ticket.pk,
         "repeat": not accepted.is_new,
@@ -71,7 +70,7 @@ def _result(accepted: tickets.Accepted | str, deadline: float) -> dict[str, Any]
         "id": run.pk,
         "status": run.status,
         "stop_reason": run.stop_reason or None,
-        "why": why,
+        "why": run.why,
         "summary": run.summary,
         "model_calls": run.model_calls,
         "cost_usd": f"{run.cost_usd:.6f}",

@@ -1,4 +1,4 @@
-"""The ticket as the peers do it: Inkader's instructions, and the same calls to HubSpot.
+"""The ticket as the peers do it: Inkader's instructions and tools, and the same calls to HubSpot.
 
 This runs in the peers' own environment, so it imports nothing of Inkader.
 """
@@ -80,23 +80,30 @@ def _create(kind, deal_id, link_type, **properties):
 
 
 def append_note(deal_id: str, body: str) -> dict:
-    """Add a note with facts that are new in this reply."""
     return _create("notes", deal_id, 214, hs_note_body=body, hs_timestamp=int(time.time() * 1000))
 
 
 def set_stage(deal_id: str, stage: str) -> dict:
-    """Move the deal to a stage of its pipeline, when the reply plainly meets its use_when."""
     _call("GET", f"deals/{deal_id}")  # so as not to overwrite a person's change
     return {"id": _call("PATCH", f"deals/{deal_id}", {"properties": {"dealstage": stage}})["id"]}
 
 
 def schedule_follow_up(deal_id: str, subject: str, due_date: str) -> dict:
-    """Give the deal's owner a task when the customer expects something from us."""
     due = f"{due_date}T16:00:00Z"
     return _create("tasks", deal_id, 216, hs_task_subject=subject, hs_timestamp=due)
 
 
-TOOLS = [read_case, append_note, set_stage, schedule_follow_up]
+def draft_email(deal_id: str, subject: str, body: str) -> dict:
+    raise AssertionError("It is offered, as in Inkader, but this ticket does not call it.")
+
+
+def ask_human(reason: str) -> dict:
+    raise AssertionError("It is offered, as in Inkader, but this ticket does not call it.")
+
+
+TOOLS = [read_case, append_note, set_stage, schedule_follow_up, draft_email, ask_human]
+for _tool in TOOLS[1:]:
+    _tool.__doc__ = SETUP["descriptions"][_tool.__name__]
 
 
 def ticket_from(sender):

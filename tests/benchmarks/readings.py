@@ -1,29 +1,22 @@
 """What `years` measures on a filled database. Times are in milliseconds."""
 
 import logging
-import multiprocessing
-import resource
-import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
-from datetime import timedelta
 from statistics import median
 
 from django.contrib.auth.models import User
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
-from django.utils import timezone
 
-from agents import replay, scheduler, undo
+from agents import scheduler, undo
 from agents.intake import mail, tickets
 from agents.models import Run, Step
 from agents.privacy import export, register
 from agents.rehearsal import trials
 from governance import bookmarks, halts, policy
 from governance.actors import for_user
-from governance.audit import seal, verify
-from governance.models import AuditEntry, Exclusion, Marker, OutsideAgent
+from governance.models import Exclusion, Marker, OutsideAgent
 from governance.terms import Origin
 from tests.benchmarks import addresses, filler
 
@@ -32,10 +25,11 @@ QUESTION = "Could you collect on Thursdays as well?"
 REPLAY = "/admin/try/#replay"  # a form that changes nothing
 
 
-def timed(do, rounds=1):
+def timed(do, rounds=1, pause=0):
     """The median time, and the last result."""
     times = []
     for _ in range(rounds):
+        time.sleep(pause)
         began, result = time.perf_counter(), do()
         times.append(1000 * (time.perf_counter() - began))
     return median(times), result
@@ -101,7 +95,9 @@ class Readings:
         with CaptureQueriesContext(connection) as queries:
             self.get(address)
         count = len(queries)
-        return timed(lambda: self.get(address), 3)[0], count
+        # HubSpot allows a few searches a second, and Inkader would wait its turn.
+        pause = 1 if address.startswith(("/halt/?q", "/admin/why/?q")) else 0
+        return timed(lambda: self.get(address), 3, pause)[0], count
 
     def pages(self):
         every = [*addresses.all_of(self.known_run()), REPLAY]
@@ -134,43 +130,3 @@ class Readings:
         took, data = timed(lambda: export.export_person(actor=self.operator, email=address))
         assert len(data["runs"]) >= filler.COPIES_A_CUSTOMER / 2
         return took
-
-
-def replay_policy(_login):
-    since = timezone.now() - timedelta(days=400)
-    return replay.replay(policy.current().model_copy(update={"dry_run": True}), since=since).steps
-
-
-def verify_audit(_login):
-    result = verify.verify()
-    assert not result.faults, result.faults
-    assert result.sealed == seal.head().position
-    return result.sealed
-
-
-def export_csv(login):
-    return _download(login, "csv")
-
-
-def export_jsonl(login):
-    return _download(login, "jsonl")
-
-
-def _download(login, kind):
-    expected = AuditEntry.objects.count()
-    answer = Readings(login).get(f"/admin/audit/export.{kind}")
-    assert sum(part.count(b"\n") for part in answer.streaming_content) >= expected
-    return expected
-
-
-def in_own_process(job, login):
-    """A long job's time, its number of rows, and its process's peak memory in MB."""
-    connection.close()
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
-        return pool.submit(_watch, job, login).result()
-
-
-def _watch(job, login):
-    took, rows = timed(lambda: job(login))
-    unit = 2**20 if sys.platform == "darwin" else 2**10
-    return took, rows, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit

@@ -29,20 +29,19 @@ def measure(rig, options):
 def main():
     with ExitStack() as stack:
         _install(stack)
-        from tests.benchmarks import filler, readings
+        from tests.benchmarks import filler, long_jobs, readings
 
-        login = filler.live_a_week()
-        reader = readings.Readings(login)
+        reader = readings.Readings(filler.live_a_week())
         reader.add_settings()
         signed, filled = [], []
         for runs in SIGNED_RUNS:
             filler.fill(runs)
             filler.sign_and_seal()
-            jobs = (readings.verify_audit, readings.export_csv, readings.export_jsonl)
-            signed.append({job.__name__: readings.in_own_process(job, login) for job in jobs})
+            jobs = (long_jobs.verify_audit, long_jobs.export_csv, long_jobs.export_jsonl)
+            signed.append({job.__name__: long_jobs.watch(job) for job in jobs})
         for runs, jobs in zip(RUNS, signed, strict=True):
             filler.fill(runs)
-            jobs["replay_policy"] = readings.in_own_process(readings.replay_policy, login)
+            jobs["replay_policy"] = long_jobs.watch(long_jobs.replay_policy)
             filled.append(_read(reader))
     _report(*filled)
     print("\nLong jobs. Linear is at most 12x the time, flat at most 1.2x the memory:\n")
@@ -110,7 +109,7 @@ def _long_job(name, small, large):
     return {
         "Job": name.replace("_", " "),
         "Rows": f"{rows_1:,}, {rows_10:,}",
-        "Seconds": f"{time_1 / 1000:.2f}, {time_10 / 1000:.2f}",
+        "Seconds": f"{time_1:.2f}, {time_10:.2f}",
         "Peak MB": f"{memory_1:.0f}, {memory_10:.0f}",
         "Met": _said(time_10 <= 12 * time_1 and memory_10 <= 1.2 * memory_1),
     }

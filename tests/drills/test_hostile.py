@@ -103,6 +103,7 @@ class Story(RuleBasedStateMachine):
         if not self.world.oracle.breaches:
             self.world.wind_up()
             self.the_promises_hold()
+            self.world.count_outcomes()
 
 
 def snapshot():

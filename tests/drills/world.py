@@ -266,6 +266,8 @@ class World:
             self.work()
             if not halts.open_halts().exists():
                 break
+
+    def count_outcomes(self):
         for run in Run.objects.all():
             ticket = self.tickets[run.pk]
             assert run.status in ("finished", "waiting"), f"Stuck: {run.status}, {run.wait_code}"
@@ -282,6 +284,7 @@ class World:
             assert run.handoff
             self.figures["ordinary tickets: with a person, after a halt of over a day"] += 1
             return
-        assert (run.stop_reason, ticket.done.total()) == ("goal_reached", ticket.expected)
+        outcome = run.stop_reason, ticket.done.total()
+        assert outcome == ("goal_reached", ticket.expected), f"Ordinary ticket: {outcome}"
         how = "with every write due" if ticket.expected else "with no write due (dry-run or off)"
         self.figures[f"ordinary tickets: finished {how}"] += 1

@@ -116,7 +116,7 @@ def _outcome(event: str, code: str) -> Any:
 
 
 def _kind_of_row(model_name: str) -> str:
-    model = apps.all_models["governance"].get(model_name)
+    model = (apps.all_models["auth"] | apps.all_models["governance"]).get(model_name)
     return capfirst(str(model._meta.verbose_name)) if model else ""
 
 

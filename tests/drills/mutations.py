@@ -94,14 +94,14 @@ MUTATIONS = [
         "governance/guard.py",
         "tool.tier == Tier.IRREVERSIBLE",
         "False",
-        "test_p1_p2_p3_what_the_guard",
+        "test_p3_the_guard_asks_a_person",
     ),
     Mutation(
         "p3_money",
         "governance/guard.py",
         "if tool.effect == Effect.MONEY:",
         "if False:",
-        "test_p1_p2_p3_what_the_guard",
+        "test_p3_the_guard_asks_a_person",
     ),
     Mutation(
         "p3_draft_approved_unread",
@@ -146,7 +146,7 @@ MUTATIONS = [
         "governance/killswitch.py",
         "return True",
         "return False",
-        "test_p4_with_redis_down",
+        "test_p4_a_key_that_cannot_be_read",
     ),
     Mutation(
         "p4_send",
@@ -223,7 +223,7 @@ MUTATIONS = [
         "agents/running/leases.py",
         "status IN ('queued', 'waiting')",
         "status <> 'finished'",
-        "test_p6_many_jobs",
+        "test_p6_a_second_job_leaves",
     ),
     Mutation(
         "p6_lease_fence",
@@ -272,7 +272,7 @@ MUTATIONS = [
         "agents/running/executor.py",
         "session.batch.update(Approval, where=decision)",
         "pass",
-        "test_p7_a_cancelled_text",
+        "test_p7_a_worker_that_read_a_cancelled",
     ),
     Mutation(
         "p8_entry",

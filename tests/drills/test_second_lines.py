@@ -1,0 +1,88 @@
+"""Checks that another check normally hides, so that no other test notices their removal."""
+
+import pytest
+from django.db import connection
+
+from agents.models import Run
+from agents.review import approvals
+from agents.running.session import Session
+from governance import guard, policy
+from governance.guard import Call, Decision, Facts
+from tests.company import ending
+
+
+@pytest.mark.parametrize(
+    ("tool", "decision"),
+    [
+        ("draft_email", Decision.ESCALATE),
+        ("set_amount", Decision.ESCALATE),
+        ("append_note", Decision.ALLOW),
+    ],
+)
+def test_p3_the_guard_asks_a_person_even_if_mail_or_money_were_live(company, tool, decision):
+    rules = policy.current()
+    live = {tool: rules.tools[tool].model_copy(update={"mode": "live"})}
+    facts = Facts("triage", "reply", "1", "default", "appointmentscheduled")
+
+    verdict = guard.judge(Call(tool, "1"), facts, rules.model_copy(update={"tools": live}))
+
+    assert verdict.decision == decision
+
+
+def test_p4_a_key_that_cannot_be_read_stops_the_model_call(company, servers, monkeypatch):
+    note = Session.note
+
+    def lose_redis_at_the_last_moment(session, event, *arguments, **fields):
+        if event == "model_call":
+            servers.redis.stop()
+        note(session, event, *arguments, **fields)
+
+    run = company.receive()
+    with monkeypatch.context() as patch:
+        patch.setattr(Session, "note", lose_redis_at_the_last_moment)
+        try:
+            company.work_on(run)
+        finally:
+            servers.redis.start()
+
+    assert company.model.requests == []
+    company.work()
+    assert ending(run) == ("goal_reached", "done")
+
+
+def test_p6_a_second_job_leaves_a_running_run_to_its_worker(company):
+    run = company.receive()
+
+    def second_job(request):
+        company.work_on(run)
+        connection.close()
+
+    company.model.script(second_job)
+    company.work()
+
+    assert (len(company.model.requests), ending(run)) == (1, ("goal_reached", "done"))
+
+
+def test_p7_a_worker_that_read_a_cancelled_text_cannot_start_its_send(company, smtp, clock):
+    company.go_live()
+    run = company.triage_plan(company.draft())
+    approval, actor = approvals.open_approvals().get(), company.operator
+
+    def send(body):
+        approvals.send(approval.pk, actor=actor, subject="Re: Quote", body=body, cc=[])
+
+    def change_her_mind():
+        # As if the worker took the run up just after `send` had found it idle.
+        Run.objects.filter(pk=run.pk).update(status="waiting")
+        approvals.cancel_send(approval.pk, actor=actor)
+        send("Better")
+        Run.objects.filter(pk=run.pk).update(status="running")
+        connection.close()
+
+    send("Hasty")
+    company.hubspot.fail("GET", "/contacts/", before=change_her_mind)
+    for _ in range(2):
+        clock.shift(31)
+        company.work()
+
+    assert [each.message.get_content().strip() for each in smtp.messages] == ["Better"]

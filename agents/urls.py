@@ -1,7 +1,12 @@
+from importlib import import_module
+
 from django.urls import include, path
 
-import governance.admin.configuration  # noqa: F401
 from governance.admin.site import site
+
+# These only register models' pages, which `site.urls` then has.
+for module in ("agents.admin.contracts", "governance.admin.configuration"):
+    import_module(module)
 
 PAGES = (
     "agents.admin.home",

@@ -85,6 +85,7 @@ def serve(threads: int) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: leases.stopping.set())
     gc.freeze()
+    gc.set_threshold(20_000)  # a ticket's objects then die before a collection looks at them
     workers = [threading.Thread(target=_work, daemon=True) for _ in range(threads)]
     for worker in workers:
         worker.start()

@@ -1,6 +1,7 @@
 """One rate limiter for all processes, so that Inkader never earns a 429 by itself."""
 
 import contextlib
+import functools
 import math
 import os
 import time
@@ -8,6 +9,7 @@ from typing import cast
 
 from django.conf import settings
 from redis import RedisError
+from redis.commands.core import Script
 
 from crm.errors import CrmError
 from governance import store
@@ -54,6 +56,11 @@ end
 """
 
 
+@functools.cache
+def _script(source: str) -> Script:
+    return store.redis().register_script(source)
+
+
 def take_slot(*, search: bool = False) -> None:
     """Wait until one call may be made, or raise `rate_limited` if that would take too long."""
     keys = [_BACK_OFF, _CALLS]
@@ -64,7 +71,7 @@ def take_slot(*, search: bool = False) -> None:
     patience = int(LONGEST_WAIT * 1000)
     try:
         redis = store.redis()
-        book = redis.register_script(_BOOK)
+        book = _script(_BOOK)
         while wait := cast(int, book(keys, [patience, os.urandom(8).hex(), *windows])):
             if wait > patience:
                 raise CrmError("rate_limited", retry_after=wait / 1000)
@@ -81,5 +88,4 @@ def back_off(seconds: float) -> None:
     """Hold every process's calls for this long. A longer hold already in force stays."""
     # Without Redis nobody gets a slot anyway.
     with contextlib.suppress(RedisError):
-        extend = store.redis().register_script(_EXTEND)
-        extend([_BACK_OFF], [max(1, math.ceil(seconds * 1000))])
+        _script(_EXTEND)([_BACK_OFF], [max(1, math.ceil(seconds * 1000))])

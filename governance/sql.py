@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any
 
 import psycopg
-from django.db import DataError, connection
+from django.db import DEFAULT_DB_ALIAS, DataError, connections
 from django.db.models import JSONField, Model
 
 Columns = tuple[str, ...]
@@ -24,14 +24,23 @@ class Stale(Exception):
 
 def query(statement: str, params: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
     """Run a statement, prepared, on Django's connection and in its transaction."""
-    connection.close_if_health_check_failed()
-    connection.ensure_connection()
-    with connection.wrap_database_errors:
+    database = connections[DEFAULT_DB_ALIAS]
+    database.close_if_health_check_failed()
+    database.ensure_connection()
+    with database.wrap_database_errors:
         return (
-            psycopg.Cursor(connection.connection)
+            _cursor(database.connection, statement)
             .execute(statement, params, prepare=True)
             .fetchall()
         )
+
+
+def _cursor(session: psycopg.Connection[Any], statement: str) -> psycopg.Cursor[Any]:
+    """One for each statement, since a cursor remembers how to convert its last one's values."""
+    cursors = vars(session).setdefault("inkader_cursors", {})
+    if statement not in cursors:
+        cursors[statement] = psycopg.Cursor(session)
+    return cursors[statement]
 
 
 def columns_of(model: type[Model], alias: str) -> str:
@@ -42,7 +51,7 @@ def instance(model: type[Model], values: Sequence[Any]) -> Any:
     """A row from the values of `columns_of`."""
     fields = model._meta.concrete_fields
     return model.from_db(
-        connection.alias,
+        DEFAULT_DB_ALIAS,
         _columns(model),
         [
             json.loads(value) if value and isinstance(field, JSONField) else value
@@ -59,7 +68,7 @@ def number(rows: Sequence[Model]) -> None:
             [rows[0]._meta.db_table, len(rows)],
         )
         for row, (pk,) in zip(rows, numbers, strict=True):
-            row.pk, row._state.adding, row._state.db = pk, False, connection.alias
+            row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
 
 
 class Batch:

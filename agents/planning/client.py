@@ -48,7 +48,10 @@ class Reply(BaseModel):
 
 @lru_cache(maxsize=2)
 def _client(key: str, base_url: str) -> anthropic.Anthropic:
-    return anthropic.Anthropic(api_key=key, base_url=base_url, max_retries=0, timeout=TIMEOUT)
+    # Without telemetry, which another program's variables could turn on, with prompts in it.
+    return anthropic.Anthropic(
+        api_key=key, base_url=base_url, max_retries=0, timeout=TIMEOUT, open_telemetry=False
+    )
 
 
 def _configured() -> anthropic.Anthropic:

@@ -120,8 +120,8 @@ class WriteTool(StepTool[A]):
         """The change that takes back a write. Raises `Refusal` if someone has built on it."""
 
 
-def current_deal(reader: Reader, case: Case) -> Case:
-    deal = reader.deal(case.deal.id)
+def current_deal(reader: Reader, case: Case, *, links: bool = False) -> Case:
+    deal = reader.deal(case.deal.id) if links else next(iter(reader.deals([case.deal.id])), None)
     if deal is None:
         raise CrmError("not_found")
     return case.model_copy(update={"deal": deal})

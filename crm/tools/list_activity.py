@@ -71,7 +71,7 @@ class ListActivity(ReadTool[DealArguments]):
     )
 
     def refresh(self, reader: Reader, case: Case) -> Case:
-        case = current_deal(reader, case)
+        case = current_deal(reader, case, links=True)
         return case.model_copy(update={"activity": tuple(reader.activity(case.deal))})
 
     def read(self, case: Case) -> ActivityList:

@@ -11,13 +11,13 @@ from django.db import connection
 
 from agents.intake import mail, tickets
 from agents.models import Run
-from agents.models.runs import unfinished_runs
 from agents.planning import prompt
-from governance import policy
+from governance import policy, sql
 from tests.benchmarks.rig import Child, stop
 from tests.benchmarks.stage import MAIL
 
 PEERS = Path(__file__).parent / "peers"
+UNFINISHED = "SELECT count(*) FROM agents_run WHERE finished_at IS NULL"
 
 
 class Inkader:
@@ -33,7 +33,7 @@ class Inkader:
     def run(self, senders, lanes):
         first = (Run.objects.order_by("pk").values_list("pk", flat=True).last() or 0) + 1
         waiting = list(senders)
-        while (busy := unfinished_runs().count()) or waiting:
+        while (busy := sql.query(UNFINISHED)[0][0]) or waiting:
             for _ in range(min(lanes - busy, len(waiting))):
                 self.submit(waiting.pop())
             time.sleep(0.01)

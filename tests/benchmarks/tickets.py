@@ -50,7 +50,7 @@ def overhead(rig, subjects, rounds):
 
 
 def concurrency(rig, subjects, rounds):
-    results = _interleaved(rig, subjects, rounds, count=4 * IN_FLIGHT, lanes=IN_FLIGHT, latency=1)
+    results = _interleaved(rig, subjects, rounds, count=6 * IN_FLIGHT, lanes=IN_FLIGHT, latency=1)
     return [
         {
             "Subject": subject.name,
@@ -68,7 +68,7 @@ def scaling(rig):
     rows = []
     for workers in (1, 2):
         subject, lanes = Inkader(rig, 16, workers), 16 * workers
-        ((_, figures),) = _interleaved(rig, [subject], 1, count=6 * lanes, lanes=lanes, latency=1)
+        ((_, figures),) = _interleaved(rig, [subject], 1, count=12 * lanes, lanes=lanes, latency=1)
         rows.append({"Worker processes": workers, "Tickets/s": figures["rate"]})
     return rows
 

@@ -84,7 +84,8 @@ def append_note(deal_id: str, body: str) -> dict:
 
 
 def set_stage(deal_id: str, stage: str) -> dict:
-    _call("GET", f"deals/{deal_id}")  # so as not to overwrite a person's change
+    # Read first, so as not to overwrite a person's change.
+    _call("POST", "deals/batch/read", {"inputs": [{"id": deal_id}], "properties": ["dealstage"]})
     return {"id": _call("PATCH", f"deals/{deal_id}", {"properties": {"dealstage": stage}})["id"]}
 
 

@@ -72,7 +72,7 @@ def take_slot(*, search: bool = False) -> None:
     try:
         redis = store.redis()
         book = _script(_BOOK)
-        while wait := cast(int, book(keys, [patience, os.urandom(8).hex(), *windows])):
+        while wait := cast(int, book(keys, [patience, os.urandom(8).hex(), *windows], redis)):
             if wait > patience:
                 raise CrmError("rate_limited", retry_after=wait / 1000)
             time.sleep(wait / 1000)

@@ -5,7 +5,6 @@ This is the only file that leans on RQ's internals; `pyproject.toml` pins the ve
 
 import gc
 import logging
-import os
 import signal
 import threading
 import time
@@ -85,7 +84,6 @@ def serve(threads: int) -> None:
     """Work until SIGTERM or Ctrl-C, then let each run finish the call it is making."""
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: leases.stopping.set())
-    os.nice(10)  # however busy the workers are, the halt page goes first
     gc.freeze()
     gc.set_threshold(20_000)  # a ticket's objects then die before a collection looks at them
     workers = [threading.Thread(target=_work, daemon=True) for _ in range(threads)]

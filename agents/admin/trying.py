@@ -26,7 +26,7 @@ from governance.models import Intent, Stage
 from governance.rules import Rules
 from governance.terms import Access, Effect
 
-MAX_STEPS = 20_000  # three months of eighty mails a day
+MAX_STEPS = 10_000  # six weeks of eighty mails a day
 LIMITS = ("max_write_tools", "max_cost_tokens")  # those that the guard applies
 
 

@@ -66,7 +66,7 @@ def listen(port: int) -> socket.socket:
     address = settings.BIND_ADDRESS
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     try:
-        return socket.create_server((address, port), family=family, backlog=2048)
+        listener = socket.create_server((address, port), family=family, backlog=2048)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise StartupError(f"Port {port} is in use. Choose another with --port.") from None
@@ -74,6 +74,9 @@ def listen(port: int) -> socket.socket:
             f"Cannot listen on {address} port {port}: {os.strerror(error.errno or 0)}. "
             "Change --port or INKADER_BIND_ADDRESS."
         ) from None
+    # gunicorn sets this too, but a connection that arrived before it would lose 40 ms a request.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def local_url(listener: socket.socket) -> str:

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import socket
 import subprocess
 import sys
 import time
@@ -18,6 +17,7 @@ from agents.models.runs import unfinished_runs
 from agents.running.recovery import sweep
 from governance import bookmarks, halts, tokens
 from governance.actors import Role
+from governance.site import launch
 from tests.benchmarks.rig import ROOT, stop, table
 from tests.benchmarks.stage import MAIL
 from tests.benchmarks.subjects import Inkader
@@ -46,7 +46,7 @@ def measure(rig, options):
 
 @contextmanager
 def _web(rig):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with launch.listen(0) as listener:
         options = ["--config=python:governance.site.webserver", f"--bind=fd://{listener.fileno()}"]
         server = rig.start(sys.executable, "-m", "gunicorn", *options, pass_fds=[listener.fileno()])
         try:

@@ -1,6 +1,6 @@
 """The few statements that every ticket runs, without the ORM.
 
-Building and compiling the ORM's queries took two thirds of a worker's CPU (docs/performance.md).
+Building and compiling them through the ORM would double a worker's CPU (docs/performance.md).
 Everything off that path uses the ORM.
 """
 

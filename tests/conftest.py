@@ -8,10 +8,12 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from agents import install
+from agents.planning import client as model_client
 from agents.planning import prompt
 from agents.sandbox.mailbox import MailCatcher
 from agents.sandbox.model import ModelSandbox
 from agents.sandbox.slack import SlackSandbox
+from crm import client as hubspot_client
 from crm import pipelines
 from crm.sandbox import HubSpotSandbox
 from governance import policy
@@ -71,6 +73,9 @@ def sandboxes():
 def hubspot(sandboxes, settings):
     sandbox = sandboxes[0]
     sandbox.reset()
+    # A test's callbacks run on the thread behind a kept-alive connection. An old thread may hold
+    # a database connection from before another test restarted PostgreSQL, so start new ones.
+    hubspot_client._api_client.cache_clear()
     sandbox.requests_per_10s = settings.HUBSPOT_REQUESTS_PER_10S = UNLIMITED
     settings.HUBSPOT_BASE_URL, settings.HUBSPOT_ACCESS_TOKEN = sandbox.url, sandbox.token
     return sandbox
@@ -80,6 +85,7 @@ def hubspot(sandboxes, settings):
 def model(sandboxes, settings):
     sandbox = sandboxes[1]
     sandbox.reset()
+    model_client._client.cache_clear()  # as for HubSpot
     settings.ANTHROPIC_BASE_URL, settings.ANTHROPIC_API_KEY = sandbox.url, "sandbox"
     return sandbox
 

@@ -154,6 +154,15 @@ def test_what_the_agent_needs_cannot_be_removed_and_nothing_in_bulk(browser):
     assert Intent.objects.filter(pk__in=[legal.pk, question.pk]).count() == 2
 
 
+def test_the_delete_button_follows_the_word_order_of_the_language(browser):
+    legal, question = (Intent.objects.get(name=name) for name in ("legal", "question"))
+    dutch = browser.get(url_of(question), headers={"accept-language": "nl"})
+    assert "Intentie verwijderen" in text_of(dutch)
+    assert dutch.text.count(url_of(question, "delete")) == 1
+    assert "Delete intent" in text_of(browser.get(url_of(question)))
+    assert "Delete intent" not in text_of(browser.get(url_of(legal)))
+
+
 def test_a_rep_who_is_away_gets_a_deputy(browser):
     rep, deputy = Rep.objects.first(), Rep.objects.create(owner_id="7", name="Daan")
     save(browser, url_of(rep), away_until="2030-05-06", deputy=deputy.pk)

@@ -14,6 +14,7 @@ from agents.models.runs import unfinished_runs
 from agents.tools import label_of
 from crm.errors import CrmError
 from crm.reader import Reader
+from governance.halts import open_halts
 from governance.models import Halt
 
 RUNS_SEARCHED = 20_000  # the newest; HubSpot knows the rest
@@ -79,7 +80,10 @@ def find_customers(words: str) -> Matches:
 
 
 def backlog_of(halt: Halt) -> Backlog:
-    runs = runs_of([halt.customer])
+    """What lifting this halt sets free. Customers with a halt of their own keep waiting."""
+    others = open_halts().exclude(pk=halt.pk).exclude(customer="")
+    still_halted = runs_of(list(others.values_list("customer", flat=True)))
+    runs = runs_of([halt.customer]).exclude(pk__in=still_halted)
     held = runs.filter(status__in=[Run.Status.HALTED, Run.Status.QUEUED])
     stale = Q(planned=False, created_at__lt=timezone.now() - MAX_AGE)
     return Backlog(

@@ -216,3 +216,16 @@ def test_p5_resuming_is_refused_until_the_cap_is_raised(company):
     company.set_policy(usd_per_day=30)
     save(browser, url)
     assert not halts.is_halted()
+
+
+def test_the_backlog_leaves_out_a_customer_who_stays_halted(company):
+    (other,) = company.customers(1)
+    halts.halt(actor=company.operator, customer=company.anna.customer)
+    company.triage()
+    everything = halts.halt(actor=company.operator)
+    company.triage(customer=other)
+
+    page = text_of(company.browser().get(f"/admin/halts/{everything.pk}/resume/"))
+
+    assert other.email in page
+    assert "Tulpenhof" not in page

@@ -31,8 +31,12 @@ class Undelivered(Exception):
 
 
 def deliver_due() -> None:
+    """Called once a second. Slack takes one message a second, and may lose those of a burst."""
+    posted = False
     down: dict[bool, int] = {}  # Slack or mail: once one fails, the rest of its alerts wait too
     for alert in Alert.objects.filter(due_at__lte=timezone.now()).order_by("pk")[:100]:
+        if posted and SLACK in alert.pending:
+            continue
         row = Alert.objects.filter(pk=alert.pk)
         if not row.filter(due_at=alert.due_at).update(due_at=timezone.now() + CLAIM):
             continue  # another scheduler has it
@@ -49,6 +53,7 @@ def deliver_due() -> None:
             else:
                 alert.pending.remove(recipient)
                 alert.delivered.append(recipient)
+                posted = posted or by_slack
         wait = min(LONGEST_WAIT, max([2 ** (alert.attempts + 1), *down.values()]))
         again = alert.pending and alert.attempts + 1 < MAX_ATTEMPTS
         row.update(

@@ -94,11 +94,14 @@ def send(server: smtplib.SMTP, message: EmailMessage) -> Written:
     except OSError as error:
         raise SendError("mail_unreachable", transient=True) from error
     try:
-        _expect(server.data(message.as_bytes()))
+        reply = server.data(message.as_bytes())
     except smtplib.SMTPDataError as error:  # refused before any of the mail was sent
         raise SendError("mail_refused", detail=str(error.smtp_code)) from error
     except OSError as error:
         raise SendError("dropped", may_have_landed=True) from error
+    if reply[0] // 100 not in (2, 4, 5):  # neither a yes nor a no
+        raise SendError("dropped", may_have_landed=True)
+    _expect(reply)
     return Written(id="", at=timezone.now(), response={})
 
 

@@ -93,3 +93,13 @@ def test_an_alert_that_the_mail_server_refuses_does_not_hold_up_the_next(db, smt
     outbox.deliver_due()
 
     assert [mail.message["Subject"] for mail in smtp.messages] == ["Inkader: Second"]
+
+
+def test_slack_gets_one_message_a_pass(company, slack):
+    for customer in ("company-1", "company-2"):
+        halts.halt(actor=company.operator, customer=customer)
+
+    outbox.deliver_due()
+    assert len(slack.messages) == 1
+    outbox.deliver_due()
+    assert len(slack.messages) == 2

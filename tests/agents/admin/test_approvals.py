@@ -258,6 +258,14 @@ def test_p6_an_uncertain_send_is_shown_as_such_and_never_repeated(desk, smtp):
     assert "may or may not" in text_of(desk.client.get("/admin/approvals/"))
 
 
+def test_p6_a_garbled_answer_to_the_mail_is_no_proof_that_it_was_refused(desk, smtp):
+    desk.ask()
+    smtp.refuse_next_message("What?")
+    desk.send()
+    desk.wait()
+    assert statuses(desk.run) == ["handed_off"]
+
+
 def test_the_mail_stays_in_its_thread_and_copies_only_those_ticked(desk, company, smtp):
     desk.ask_by_mail(
         f"Message-ID: {LONG_ID}\nReferences: <a@x.example>\nReply-To: thief@x.example\n"

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from agents.intake import scope, tickets
 from agents.intake.mail import Mail
@@ -23,9 +22,8 @@ from governance import breakers, guard, halts, locks, policy, tokens
 from governance.actors import RIGHTS, Actor, Can, Role
 from governance.audit.events import Event
 from governance.audit.record import content_hash, record
-from governance.errors import Conflict, Forbidden, Invalid
+from governance.errors import Conflict, Forbidden
 from governance.models import ApiToken, Marker, OutsideAgent, ToolContract
-from governance.models.pipelines import deal_id_in
 from governance.reasons import explain
 from governance.rules import Rules
 from governance.terms import Access, Kind, Mode, Origin, Tier
@@ -88,7 +86,7 @@ def usable_tools(agent_id: int) -> list[ToolContract]:
 
 def propose(agent_id: int, *, external_id: str, deal_id: str, plan: dict[str, Any]) -> Proposed:
     """Accept a plan for a worker to judge and run, or return the run that it repeats."""
-    deal_id = _deal_id(deal_id)
+    deal_id = tickets.checked_deal_id(deal_id)
     ticket = tickets.ticket_for(
         Mail(sender="", subject=plan["summary"][:200]),
         external_id=f"{agent_id} {external_id}",
@@ -125,13 +123,13 @@ def _admit(agent_id: int, deal_id: str) -> None:
 
 def read(agent_id: int, *, tool: str, deal_id: str) -> dict[str, Any]:
     """What a read tool says about a deal, or about its contact."""
-    return _read(agent_id, tool, _deal_id(deal_id), policy.current())[1]
+    return _read(agent_id, tool, tickets.checked_deal_id(deal_id), policy.current())[1]
 
 
 def stages_of(agent_id: int, *, deal_id: str) -> list[dict[str, Any]]:
     """The stages of a deal's pipeline. It counts as reading the deal."""
     rules = policy.current()
-    case = _read(agent_id, GetDeal.contract.name, _deal_id(deal_id), rules)[0]
+    case = _read(agent_id, GetDeal.contract.name, tickets.checked_deal_id(deal_id), rules)[0]
     stages = rules.stages.get(case.deal.pipeline_id, {})
     return [
         {
@@ -214,12 +212,6 @@ def _judge(call: guard.Call, facts: guard.Facts, rules: Rules) -> None:
 def _refuse_if_halted(*customers: str) -> None:
     if halts.is_halted(*customers):
         raise NotNow(HALTED, HALT_RETRY_SECONDS)
-
-
-def _deal_id(text: str) -> str:
-    if not 0 < len(deal_id := deal_id_in(text)) <= 30:
-        raise Invalid(_("A deal id is a number."), field="deal_id")
-    return deal_id
 
 
 def _actor(agent_id: int) -> Actor:

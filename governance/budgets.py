@@ -12,6 +12,7 @@ from governance.models import SpendDay
 from governance.rules import Price, Rules
 
 MILLION = 1_000_000
+BYTES_PER_TOKEN = 4  # typical, for estimates; a reservation assumes one
 RESERVE = """
 UPDATE governance_spendday SET reserved = reserved + %s
 WHERE day = %s AND spent + reserved <= %s RETURNING 1

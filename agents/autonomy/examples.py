@@ -10,13 +10,13 @@ from agents.autonomy.hindsight import case_of
 from agents.models import Grade, Run
 from governance import locks, policy
 from governance.actors import Actor, Can
+from governance.budgets import BYTES_PER_TOKEN
 from governance.errors import Conflict, Invalid
 from governance.models import Example
 from governance.privacy.masking import mask, name_parts
 from governance.text import storable
 
 TOKEN_BUDGET = 3000  # for all examples together; every ticket pays for them
-BYTES_PER_TOKEN = 4
 MAX_MAIL = 1500
 
 

@@ -59,15 +59,20 @@ def submit(
 ) -> Accepted:
     """Accept a mail for triage, now or at `due_at`. `fields` are set on the ticket."""
     actor.require(Can.SUBMIT)
-    if deal_id.strip() and not 0 < len(deal_id := deal_id_in(deal_id)) <= 30:
-        raise Invalid(_("A deal id is a number."), field="deal_id")
+    deal_id = checked_deal_id(deal_id) if deal_id.strip() else ""
     ticket = ticket_for(mail, external_id=external_id, channel=channel, **fields)
     run = Run(
         address=mail.failed_recipient if mail.kind == Kind.BOUNCE else mail.sender,
-        named_deal_id=deal_id.strip(),
+        named_deal_id=deal_id,
         due_at=due_at or timezone.now(),
     )
     return accept(ticket, run, {VaultItem.Kind.MAIL: raw or mail.body.encode()}, actor=actor)
+
+
+def checked_deal_id(text: str) -> str:
+    if not 0 < len(deal_id := deal_id_in(text)) <= 30:
+        raise Invalid(_("A deal id is a number."), field="deal_id")
+    return deal_id
 
 
 def ticket_for(mail: Mail, *, external_id: str, channel: str, **fields: Any) -> Ticket:

@@ -17,7 +17,7 @@ from agents.running.session import Session
 from agents.running.stops import HALTED, Pause, Stop
 from governance import alerts, breakers, budgets
 from governance.audit.events import Event
-from governance.budgets import Fit
+from governance.budgets import BYTES_PER_TOKEN, Fit
 from governance.models import VaultItem
 from governance.rules import Price
 from governance.text import storable
@@ -25,7 +25,6 @@ from governance.text import storable
 ATTEMPTS = 3
 BACKOFF_SECONDS = 0.5
 LONGEST_SLEEP = 5  # for a longer wait the run is put down, which frees the thread
-BYTES_PER_TOKEN = 4  # typical; the budget's upper bound assumes one
 HIDDEN_TOKENS = 1000  # the vendor's own text about tool use
 
 

@@ -18,7 +18,6 @@ from governance.privacy import vault
 from governance.terms import Origin
 
 Status, Reason = Step.Status, Run.StopReason
-WITH_A_PERSON = (Status.AWAITING, Status.APPROVED)
 CLEAN = (Status.DONE, Status.SIMULATED)
 # Skips and lapses that leave nothing for anyone to do.
 HARMLESS = (
@@ -52,7 +51,7 @@ def conclude(session: Session, stop: Stop | None = None) -> None:
 
 def _settle(session: Session, stop: Stop | None) -> None:
     run = session.run
-    if any(step.status in WITH_A_PERSON for step in session.steps):
+    if any(step.status in binding.PENDING for step in session.steps):
         lock_steps(run.pk)  # people decide at any moment; now each decision is before or after
         session.save()
         session.steps = list(run.steps.select_related("approval"))
@@ -62,7 +61,7 @@ def _settle(session: Session, stop: Stop | None) -> None:
         stop = _unfinished_business(session) or stop
     if stop:
         _record_stop(session, stop)
-    if waits := [_next_look(step) for step in session.steps if step.status in WITH_A_PERSON]:
+    if waits := [_next_look(step) for step in session.steps if step.status in binding.PENDING]:
         session.release(Run.Status.WAITING, wait_code="", due_at=min(waits))
     else:
         _finish(session)
@@ -84,7 +83,7 @@ def _close_steps(session: Session, stop: Stop | None) -> None:
             vars(step).update(skipped)
         elif step.status == Status.UNKNOWN:
             writing.give_up_on(session, step)
-        elif step.status in WITH_A_PERSON and stop and stop.reason != Reason.LIMIT:
+        elif step.status in binding.PENDING and stop and stop.reason != Reason.LIMIT:
             binding.lapse(step, stop.code)
         elif step.status == Status.AWAITING and step.approval.expires_at <= timezone.now():
             binding.lapse(step, "expired")

@@ -3,9 +3,7 @@
 import re
 
 import lxml.html
-from django.db import connection
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
 
 
 def text_of(response):
@@ -40,9 +38,3 @@ def accept(link, password="quiet yellow ferry ramp"):
     browser = Client()
     browser.post(link, dict.fromkeys(("new_password1", "new_password2"), password))
     return browser
-
-
-def queries_for(browser, url):
-    with CaptureQueriesContext(connection) as queries:
-        assert browser.get(url).status_code == 200
-    return len(queries)

@@ -24,6 +24,7 @@ from agents.review import (
     decisions,
     handoffs,
     letters,
+    notices,
     redrafts,
     required,
     reruns,
@@ -243,7 +244,7 @@ def _show(request: HttpRequest, number: int) -> HttpResponse:
         now=now,
         card=card,
         run=run,
-        summary=_summary(now),
+        summary=notices.main_run(card).summary if own else "",
         whose=roster.whose(card),
         is_mine=roster.owner_of(card).user == actor.user,
         note=cards.note_on(card),
@@ -275,21 +276,12 @@ def _show(request: HttpRequest, number: int) -> HttpResponse:
     )
 
 
-def _summary(now: Contents) -> str:
-    """Of the newest run that left something, and not of a "thanks" after it."""
-    runs = sorted(
-        [*now.handed_off, *(each.step.run for each in now.waiting)], key=lambda run: run.pk
-    )
-    return next((run.summary for run in reversed(runs or now.own_runs)), "")
-
-
 def _is_leaving(step: Step) -> bool:
     return sends_mail(step) and step.status == Status.APPROVED
 
 
 def _ended_steps(run: Run) -> list[Step]:
-    plan = [step for step in run.steps.all() if step.revision == run.revisions]
-    return [step for step in plan if step.status != Status.AWAITING and not asks_person(step)]
+    return [step for step in run.plan if step.status != Status.AWAITING and not asks_person(step)]
 
 
 def _refused_by_rules(runs: list[Run]) -> list[Step]:
@@ -299,8 +291,7 @@ def _refused_by_rules(runs: list[Run]) -> list[Step]:
 
 
 def _left(run: Run) -> dict[str, Any]:
-    plan = [step for step in run.steps.all() if step.revision == run.revisions]
-    asks = [ask for ask in asked_of_a_person(plan) if ask not in run.why]
+    asks = [ask for ask in asked_of_a_person(run.plan) if ask not in run.why]
     return {"run": run, "asks": asks, "tasks": handoffs.tasks_for_nobody(run)}
 
 

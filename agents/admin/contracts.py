@@ -3,19 +3,17 @@
 import json
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
-from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from agents.admin.field_tools import bounds_fields
 from agents.evaluation import trust
 from agents.tools import catalogue, label_of
-from governance.admin.base import ConfigurationAdmin, section
+from governance.admin.base import ConfigurationAdmin, section, tick_boxes
 from governance.models import OutsideAgent, Pipeline, ToolContract
 
 
@@ -78,17 +76,10 @@ class OutsideAgentAdmin(ConfigurationAdmin):
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "tools":
-            choices = [(name, label_of(name)) for name in catalogue()]
-        elif db_field.name == "pipelines":
-            choices = list(Pipeline.objects.values_list("pipeline_id", "label"))
-        else:
-            return super().formfield_for_dbfield(db_field, request, **kwargs)
-        return forms.MultipleChoiceField(
-            label=db_field.verbose_name.capitalize(),
-            choices=choices,
-            required=False,
-            widget=UnfoldAdminCheckboxSelectMultipleWidget,
-        )
+            return tick_boxes(db_field, [(name, label_of(name)) for name in catalogue()])
+        if db_field.name == "pipelines":
+            return tick_boxes(db_field, Pipeline.objects.values_list("pipeline_id", "label"))
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
 
     @admin.display(description=_("tools"))
     def may_use(self, agent: OutsideAgent) -> str:

@@ -8,8 +8,8 @@ from django.utils.translation import gettext_lazy as _
 from agents.evaluation import examples
 from agents.models import Grade
 from governance.actors import Can
+from governance.admin.forms import refusals_on
 from governance.admin.site import actor_of, finish, page, render
-from governance.errors import Invalid
 from governance.models import Example
 
 
@@ -46,14 +46,11 @@ def _edit(request: HttpRequest, example: Example, *, then: str) -> HttpResponseB
     data = request.POST if request.method == "POST" else None
     form = ExampleForm(data, initial={"mail": example.mail, "lesson": example.lesson})
     if form.is_valid():
-        try:
+        with refusals_on(form):
             if example.pk:
                 examples.edit(example.pk, actor=actor_of(request), **form.cleaned_data)
             else:
                 examples.add(run_id=example.run_id, actor=actor_of(request), **form.cleaned_data)
-        except Invalid as refusal:
-            form.add_error(refusal.field if refusal.field in form.fields else None, str(refusal))
-        else:
             return finish(request, _("Saved. The agent is shown it from the next mail on."), then)
     return render(request, "inkader/examples/edit.html", _("Example"), form=form, then=then)
 

@@ -62,9 +62,7 @@ class ExclusionAdmin(ConfigurationAdmin):
             capfirst(self.opts.verbose_name_plural),
             form=form,
             verb=_("Save"),
-            cancel=self._url("changelist"),
-            delete=row and self._url("delete", row.pk),
-            history=row and self._url("history", row.pk),
+            **self._form_links(row),
         )
 
 

@@ -14,7 +14,6 @@ from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
-from unfold.widgets import UnfoldAdminTextInputWidget
 
 from agents.evaluation import questions
 from agents.mail.documents import SUFFIXES
@@ -22,6 +21,7 @@ from agents.models import Question
 from agents.planning import importing
 from governance.actors import Can
 from governance.admin.base import ConfigurationAdmin
+from governance.admin.fields import DateInput
 from governance.admin.forms import ReasonForm, reason_field, refusals_on
 from governance.admin.site import actor_of, finish, page, render
 from governance.errors import Invalid
@@ -31,10 +31,6 @@ from governance.policy import facts, snapshots
 
 LIST = "admin:governance_fact_changelist"
 PREVIEWED, TOPICS_SHOWN, WORDINGS_SHOWN = 20, 50, 5
-
-
-def _date_input(**attrs: Any) -> forms.DateInput:
-    return forms.DateInput(attrs | {"type": "date"}, format="%Y-%m-%d")
 
 
 def _has_passed(day: date) -> bool:
@@ -73,11 +69,6 @@ class FactAdmin(ConfigurationAdmin):
         day = date_format(fact.valid_until, "j M Y")
         return _("Expired: %(day)s") % {"day": day} if _has_passed(fact.valid_until) else day
 
-    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        if db_field.name == "valid_until":
-            kwargs["widget"] = _date_input(**UnfoldAdminTextInputWidget().attrs)
-        return super().formfield_for_dbfield(db_field, request, **kwargs)
-
 
 class ImportForm(forms.Form):
     file = forms.FileField(
@@ -96,7 +87,7 @@ class ImportForm(forms.Form):
     valid_until = forms.DateField(
         label=_("Valid up to and including"),
         required=False,
-        widget=_date_input(),
+        widget=DateInput,
         validators=[_require_not_past],
     )
 
@@ -200,7 +191,7 @@ class ProposalForm(forms.ModelForm):
     class Meta:
         model = Fact
         fields = ["title", "text", "valid_until"]
-        widgets = {"text": forms.Textarea({"rows": 5}), "valid_until": _date_input()}
+        widgets = {"text": forms.Textarea({"rows": 5}), "valid_until": DateInput}
 
 
 @page(Can.OPERATE)

@@ -17,6 +17,8 @@ from django.utils.translation import gettext_lazy as _
 from agents.gdpr import erasure, export, inventory, processors, register, report, review
 from agents.gdpr.others import Mention
 from governance.actors import Can
+from governance.admin.fields import DateInput
+from governance.admin.forms import refusals_on
 from governance.admin.paging import page_of
 from governance.admin.site import actor_of, finish, page, render
 from governance.alerts import links
@@ -49,7 +51,7 @@ class RequestForm(forms.Form):
     received_on = forms.DateField(
         label=_("Received on"),
         required=False,
-        widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"),
+        widget=DateInput,
         help_text=_("You have one month from this day. Check first that it is really them."),
     )
 
@@ -59,11 +61,8 @@ def overview(request: HttpRequest) -> HttpResponse:
     today = register.today()
     form = RequestForm(request.POST or None, initial={"received_on": today})
     if form.is_valid():
-        try:
+        with refusals_on(form):
             opened = register.open_request(actor=actor_of(request), **form.cleaned_data)
-        except Invalid as refusal:
-            form.add_error(refusal.field or None, str(refusal))
-        else:
             return redirect("privacy_request", opened.pk)
     return render(
         request,

@@ -65,9 +65,7 @@ class RuleAdmin(ConfigurationAdmin):
             form=form,
             days=rules.PREVIEW_DAYS,
             opened=request.POST.get("opened", opened),
-            cancel=self._url("changelist"),
-            delete=row and self._url("delete", row.pk),
-            history=row and self._url("history", row.pk),
+            **self._form_links(row),
             **shown,
         )
 

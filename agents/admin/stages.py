@@ -2,19 +2,17 @@
 
 from typing import Any
 
-from django import forms
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
-from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from agents.templatetags.inkader import tone
 from crm import pipelines, properties
 from crm.errors import CrmError
 from governance.actors import Can
-from governance.admin.base import ConfigurationAdmin, section
+from governance.admin.base import ConfigurationAdmin, section, tick_boxes
 from governance.admin.site import actor_of, back, page
 from governance.models import Property, Stage
 from governance.properties import Object
@@ -38,13 +36,8 @@ class StageAdmin(ConfigurationAdmin):
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name != "requires":
             return super().formfield_for_dbfield(db_field, request, **kwargs)
-        return forms.MultipleChoiceField(
-            label=db_field.verbose_name.capitalize(),
-            help_text=db_field.help_text,
-            choices=list(Property.objects.filter(object=Object.DEAL).values_list("name", "label")),
-            required=False,
-            widget=UnfoldAdminCheckboxSelectMultipleWidget,
-        )
+        of_deals = Property.objects.filter(object=Object.DEAL)
+        return tick_boxes(db_field, of_deals.values_list("name", "label"))
 
     @admin.display(description=_("the agent may move deals here"))
     def may_move(self, stage: Stage) -> str:

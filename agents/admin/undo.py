@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.history import undo
 from agents.models import Run
+from agents.models.runs import name_of_customer
 from governance.actors import Can
 from governance.admin.fields import IntegerField
 from governance.admin.site import actor_of, page, render
@@ -76,15 +77,14 @@ def choose(request: HttpRequest) -> HttpResponseBase:
 
 def _preview(request: HttpRequest, form: SelectionForm) -> HttpResponseBase:
     selection = form.selection()
-    runs = Run.objects.filter(customer=selection.customer).values_list("customer_name", flat=True)
+    customer = selection.customer
     return render(
         request,
         "inkader/undo/preview.html",
         _("Undo: check first"),
         form=form,
         selection=selection,
-        customer_name=selection.customer
-        and (runs.order_by("created_at").last() or selection.customer),
+        customer_name=customer and (name_of_customer(customer) or customer),
         found=undo.preview(selection, actor=actor_of(request)),
         # A write made after the preview was shown is not part of what the person agreed to undo.
         until=(selection.until or timezone.now()).isoformat(),

@@ -3,7 +3,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.api.threads import waiting_on_hubspot
-from crm import pipelines
+from crm import pipelines, properties
 from crm.errors import CrmError
 from governance.api.base import post
 from governance.api.configuration import Removes, serializer_for
@@ -21,10 +21,11 @@ class PipelineRoutes(Removes):
 
     @post(None, responses={204: None}, detail=False)
     def sync(self, request: Request) -> Response:
-        """Read pipelines, stages and reps from HubSpot now."""
+        """Read pipelines, stages, reps and the properties in use from HubSpot now."""
         try:
             with waiting_on_hubspot():
                 pipelines.sync(actor=self.actor)
+                properties.sync()
         except CrmError as error:
             message = _("Nothing was synced. %(why)s") % {"why": explain(error.code)}
             raise Conflict(message, code=error.code) from error

@@ -1,6 +1,6 @@
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
@@ -15,6 +15,9 @@ from governance.models import OutsideAgent, PolicyVersion, Rep
 from governance.models.containment import usd_field
 from governance.reasons import explain
 from governance.terms import SIMULATED_ORIGINS, Origin
+
+if TYPE_CHECKING:
+    from agents.models.steps import Step
 
 
 class Run(models.Model):
@@ -226,8 +229,20 @@ class Run(models.Model):
         waits = "awaiting" if self.status == self.Status.WAITING else self.wait_code
         return f"{explain(self.stop_code or waits)} {self.stop_detail}".strip()
 
+    @property
+    def why_left(self) -> str:
+        """Why it is in a handoff. A run that ended well was put there from the daily list."""
+        if self.stop_reason in (self.StopReason.GOAL_REACHED, self.StopReason.SUPERSEDED):
+            return gettext("Read the mail and decide what it needs.")
+        return str(explain(self.stop_code))
+
+    @property
+    def plan(self) -> list["Step"]:
+        """The steps of its last plan, without those of plans that were sent back."""
+        return [step for step in self.steps.all() if step.revision == self.revisions]
+
     def _not_carried_out(self) -> str:
-        plan = [step for step in self.steps.all() if step.revision == self.revisions]
+        plan = self.plan
         if any(step.status == step.Status.SIMULATED for step in plan):
             return gettext("The steps marked dry-run were not carried out.")
         # Version 0.1.0 also called a run done when its waiting steps had lapsed.
@@ -252,6 +267,15 @@ class Run(models.Model):
 def unfinished_runs() -> models.QuerySet[Run]:
     """Few, however many runs there have been, and indexed as such."""
     return Run.objects.filter(finished_at=None)
+
+
+def name_of_customer(customer: str) -> str:
+    """As its newest run has it. Empty if no run is about this company or contact."""
+    kind, _dash, record_id = customer.partition("-")
+    runs = Run.objects.order_by("created_at")
+    if kind == "contact":
+        return runs.filter(contact_id=record_id).values_list("contact_name", flat=True).last() or ""
+    return runs.filter(customer=customer).values_list("customer_name", flat=True).last() or ""
 
 
 def concerning(customers: Iterable[str], prefix: str = "") -> models.Q:

@@ -25,7 +25,7 @@ DAY = timedelta(days=1)
 TEXT = _(
     "Inkader's digest for %(day)s. %(state)s\n"
     "Done: %(done)s. Set aside: %(set_aside)s. Went to a person: %(to_person)s.\n"
-    "Waiting now: approvals %(approvals)s, handoffs %(handoffs)s.\n"
+    "Cards that wait now: %(cards)s.\n"
     "Spent: USD %(spent)s of USD %(cap)s.\n"
     "Keep this head of the audit trail. It shows later that nothing was rewritten:"
 )
@@ -58,12 +58,11 @@ def _figures(day: date, policy: PolicySnapshot) -> dict[str, Any]:
     return runs.aggregate(
         done=Count("pk", filter=done),
         set_aside=Count("pk", filter=set_aside),
-        to_person=Count("pk", filter=~(done | set_aside | Q(stop_reason=""))),
+        to_person=Count("pk", filter=~(done | set_aside) & Q(card__isnull=False)),
     ) | {
         "day": day,
         "state": _state(policy),
-        "approvals": contents.open_approvals().count(),
-        "handoffs": contents.open_handoffs().count(),
+        "cards": contents.waiting_cards().count(),
         "spent": f"{spent:.2f}",
         "cap": f"{policy.usd_per_day:.2f}",
     }

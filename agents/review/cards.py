@@ -21,7 +21,6 @@ from governance.host import locks
 from governance.models import AuditEntry, Event, Rep, Team
 from governance.policy.snapshots import PolicySnapshot
 from governance.terms import Kind, Origin
-from governance.text import MAX_REASON, storable
 
 
 def lock(thread: str) -> None:
@@ -141,16 +140,6 @@ def take(card_id: int, *, actor: Actor) -> Card:
         card, taken_by=actor.user, told=actor.id, assigned_at=now, reminded=False, overdue=False
     )
     audit(Event.HANDOFF_TAKEN, card, actor)
-    return card
-
-
-@transaction.atomic
-def hand_on(card_id: int, rep: Rep | None, *, actor: Actor, note: str = "") -> Card:
-    """The note is kept in the audit entry, where export and erasure find it."""
-    card = for_person(card_id, actor)
-    route(card, rep)
-    note = storable(note).strip()[:MAX_REASON]
-    audit(Event.HANDED_ON, card, actor, {"rep": rep and rep.pk}, reason=note)
     return card
 
 

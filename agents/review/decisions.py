@@ -120,7 +120,10 @@ def hand_on(
     if text and now.draft:
         require_version(now, version)
         letters.keep_edits(now.draft, text, actor)
-    cards.hand_on(card_id, rep, actor=actor, note=note)
+    cards.route(now.card, rep)
+    # The note is kept in the audit entry, where export and erasure find it.
+    note = storable(note).strip()[:MAX_REASON]
+    cards.audit(Event.HANDED_ON, now.card, actor, {"rep": rep and rep.pk}, reason=note)
 
 
 @transaction.atomic

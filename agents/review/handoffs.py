@@ -52,20 +52,18 @@ def _line(step: Step) -> str:
 
 def tasks_for_nobody(run: Run) -> list[Step]:
     """The follow-ups that were not added, because the customer has no owner in HubSpot."""
-    steps = run.steps.all()
-    return [step for step in steps if step.revision == run.revisions and step.code == "no_owner"]
+    return [step for step in run.plan if step.code == "no_owner"]
 
 
 def goes_with_the_press(run: Run) -> bool:
     """Whether deciding the rest of its card settles what this run left, unless she says not.
 
-    A task for nobody then falls to her. The card names it, which her own mailbox does not, so an
-    answer from there settles less.
+    That includes a task that could not be added for want of an owner: the card tells her of it.
+    An answer from her own mailbox does not settle such a task, since she may never have seen it.
     """
     if settling.asks_only_for_answer(run):
         return True
-    plan = [step for step in run.steps.all() if step.revision == run.revisions]
-    left = [step for step in plan if step.fate == Fate.LEFT or asks_person(step)]
+    left = [step for step in run.plan if step.fate == Fate.LEFT or asks_person(step)]
     return run.stop_code == "no_owner" and left == tasks_for_nobody(run) and not run.missing
 
 

@@ -177,7 +177,7 @@ def _tell_of_one(card: Card, owner: Owner) -> None:
     if left:
         kind = ASKED if left.stop_code == ASKED else HANDOFF
         at_limit = left.stop_reason == Run.StopReason.LIMIT
-        parts.append(str(explain(left.stop_code)))
+        parts.append(left.why_left)
         parts.append(last_call(left) if at_limit else left.stop_detail if kind == ASKED else "")
     text = " ".join(filter(None, parts))
     tell(owner, kind, text, [left or run], link=card.get_absolute_url(), urgent=card.urgent)
@@ -219,7 +219,7 @@ def listing(heading: str, runs: Sequence[Run], total: int) -> str:
 
 def _line_for(run: Run) -> str:
     """A mail that the model never read has no kind of request, so its line says what held it."""
-    why = f". {explain(run.stop_code)}" if run.handoff_id and not run.intent else ""
+    why = f". {run.why_left}" if run.handoff_id and not run.intent else ""
     return f"- {subject_of(run)}{why}"
 
 

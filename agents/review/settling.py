@@ -118,7 +118,7 @@ def asks_only_for_answer(run: Run) -> bool:
         return True  # a person opened its card from the daily list
     if run.ticket is None or run.intent not in CONVERSATION:
         return False
-    plan = [step for step in run.steps.all() if run.planned and step.revision == run.revisions]
+    plan = run.plan if run.planned else []
     mails = run.ticket.with_followers()
     return not (
         any(step.fate == Fate.LEFT and not _is_unsent_draft(step) for step in plan)

@@ -9,7 +9,7 @@ from django.utils.text import Truncator
 Block = dict[str, Any]
 
 # Slack's limits. It refuses a message that passes one.
-MAX_BLOCKS, MAX_TEXT, MAX_LABEL = 50, 3000, 75
+MAX_TEXT, MAX_LABEL = 3000, 75
 OPEN, APPROVE, REJECT, HALT = "open", "approve", "reject", "halt"
 
 

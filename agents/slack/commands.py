@@ -1,10 +1,8 @@
 """`/inkader halt` and `/inkader status`. Resuming stays in the admin."""
 
 import re
-from decimal import Decimal
 from html import unescape
 
-from django.utils import timezone
 from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 
@@ -15,8 +13,8 @@ from agents.slack import blocks
 from agents.slack.blocks import Block
 from governance.actors import Actor, Can
 from governance.alerts import links
-from governance.containment import halts
-from governance.models import Breaker, SpendDay
+from governance.containment import budgets, halts
+from governance.models import Breaker
 from governance.policy import snapshots
 from governance.reasons import explain
 from governance.text import MAX_REASON, storable
@@ -109,8 +107,7 @@ def _status(actor: Actor) -> Block:
         state = _("The agent is standing still") + "."
     else:
         state = _("The agent is running") + "."
-    today = SpendDay.objects.filter(day=policy.day_of(timezone.now())).first()
-    spend = {"spent": today.spent if today else Decimal(0), "cap": policy.usd_per_day}
+    spend = {"spent": budgets.today(policy).spent, "cap": policy.usd_per_day}
     counts = {"all": waiting.count(), "yours": Roster().cards_of(actor, waiting).count()}
     said = blocks.lines(
         state,

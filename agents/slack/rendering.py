@@ -29,7 +29,7 @@ from governance.privacy.masking import mask, name_parts
 from governance.reasons import explain
 
 Status = Step.Status
-MAX_CHANGES = 20  # at two blocks each
+MAX_CHANGES = 20  # at two blocks each; Slack takes 50 blocks a message
 MAX_OUTCOMES = 10
 
 
@@ -111,13 +111,13 @@ def _left_for_the_admin(now: Contents) -> list[Block]:
     said = blocks.lines(
         titles and _("To decide: %(steps)s.") % {"steps": titles},
         now.draft and _("A draft waits on the card, beside its sources."),
-        *dict.fromkeys(str(explain(run.stop_code)) for run in now.handed_off),
+        *dict.fromkeys(run.why_left for run in now.handed_off),
     )
     return [blocks.section(said)] if said else []
 
 
 def _in_full(now: Contents) -> list[Block]:
-    run, differences = now.own_runs[-1], comparing.differences_on(now.waiting)
+    run, differences = notices.main_run(now.card), comparing.differences_on(now.waiting)
     note = cards.note_on(now.card)
     about = blocks.lines(
         " · ".join(filter(None, [run.contact_name, run.deal_name])),

@@ -78,6 +78,11 @@ def begin(request: HttpRequest, purpose: dict[str, Any], *, to_send: bool, hint:
 def purpose_of(request: HttpRequest) -> dict[str, Any]:
     """Why this browser went to the provider. An answer that it did not ask for is refused."""
     saved = _client(provider()).framework.get_state_data(request.session, request.GET.get("state"))
+    if not saved and "error" in request.GET and "state" not in request.GET:
+        # Some providers leave the state out of a refusal. Anyone can make such a link, so its
+        # words are not shown.
+        message = _("%(provider)s did not sign you in: it was cancelled or refused.")
+        raise Conflict(message % {"provider": provider().name}, code="access_denied")
     if not saved:
         message = _("This sign-in was begun in another browser, or too long ago. Start again.")
         raise Conflict(message, code="unknown_state")

@@ -1,6 +1,6 @@
 """Model admins that check rights by role and change rows only through `policy.editing`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django import forms
@@ -13,7 +13,7 @@ from django.urls import path, reverse
 from django.utils.text import Truncator, capfirst
 from django.utils.translation import gettext as _
 from unfold.admin import ModelAdmin
-from unfold.widgets import UnfoldAdminTextInputWidget
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminTextInputWidget
 
 from governance.actors import Can
 from governance.admin import fields
@@ -101,6 +101,8 @@ class ConfigurationAdmin(ModelAdmin):
         for kind, form_class in TYPED_FIELDS.items():
             if not db_field.choices and isinstance(db_field, kind):
                 kwargs |= {"form_class": form_class, "widget": UnfoldAdminTextInputWidget}
+        if type(db_field) is models.DateField:
+            kwargs["widget"] = fields.DateInput(UnfoldAdminTextInputWidget().attrs)
         field = super().formfield_for_dbfield(db_field, request, **kwargs)
         if isinstance(db_field, models.ForeignKey):
             field.widget = field.widget.widget  # without the pop-ups that edit the other row
@@ -210,12 +212,29 @@ class ConfigurationAdmin(ModelAdmin):
             raise Http404
         return row
 
+    def _form_links(self, row: Any) -> dict[str, Any]:
+        """For the buttons below a form that is not Django's own."""
+        of_row = {view: row and self._url(view, row.pk) for view in ("delete", "history")}
+        return {"cancel": self._url("changelist"), **of_row}
+
     def _url(self, view: str, *args: Any) -> str:
         return reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_{view}", args=args)
 
 
 def section(title: Any, fields: str, *, folded: bool = False) -> tuple[Any, dict[str, Any]]:
     return title, {"fields": fields.split(), "classes": ["collapse"] if folded else []}
+
+
+def tick_boxes(db_field: Any, choices: Iterable[Any], **options: Any) -> forms.Field:
+    """The form field for a column that holds a list of choices."""
+    return forms.TypedMultipleChoiceField(
+        label=capfirst(db_field.verbose_name),
+        help_text=db_field.help_text,
+        choices=list(choices),
+        required=False,
+        widget=UnfoldAdminCheckboxSelectMultipleWidget,
+        **options,
+    )
 
 
 class SingletonAdmin(ConfigurationAdmin):

@@ -10,14 +10,10 @@ from django.http import HttpRequest
 from django.utils.formats import date_format, number_format
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
-from unfold.widgets import (
-    UnfoldAdminCheckboxSelectMultipleWidget,
-    UnfoldAdminSelectWidget,
-    UnfoldAdminTextInputWidget,
-)
+from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
 
 from governance.actors import Can, for_user, name_of
-from governance.admin.base import ConfigurationAdmin, SingletonAdmin, section
+from governance.admin.base import ConfigurationAdmin, SingletonAdmin, section, tick_boxes
 from governance.admin.fields import ListField
 from governance.models import Intent, ModelPrice, Policy, Rep, Team
 from governance.policy import editing
@@ -121,14 +117,8 @@ class TeamAdmin(ConfigurationAdmin):
         if db_field.name != "members":
             return super().formfield_for_dbfield(db_field, request, **kwargs)
         users = User.objects.filter(is_active=True).order_by("first_name", "username")
-        return forms.TypedMultipleChoiceField(
-            label=capfirst(db_field.verbose_name),
-            help_text=db_field.help_text,
-            choices=[(user.pk, name_of(user)) for user in users if for_user(user).can(Can.REVIEW)],
-            coerce=int,
-            required=False,
-            widget=UnfoldAdminCheckboxSelectMultipleWidget,
-        )
+        reviewers = [(user.pk, name_of(user)) for user in users if for_user(user).can(Can.REVIEW)]
+        return tick_boxes(db_field, reviewers, coerce=int)
 
     @admin.display(description=_("members"))
     def member_names(self, team: Team) -> str:
@@ -169,11 +159,3 @@ class RepAdmin(ConfigurationAdmin):
     @admin.display(description=_("away up to and including"))
     def away(self, rep: Rep) -> str | None:
         return date_format(rep.away_until, "j M Y") if rep.away_until else None
-
-    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        if db_field.name == "away_until":
-            picker = forms.DateInput(
-                UnfoldAdminTextInputWidget().attrs | {"type": "date"}, format="%Y-%m-%d"
-            )
-            kwargs["widget"] = picker
-        return super().formfield_for_dbfield(db_field, request, **kwargs)

@@ -1,4 +1,4 @@
-"""Form fields for numbers, names and lists as people type them."""
+"""Form fields for numbers, names, lists and days as people type them."""
 
 from decimal import Decimal
 from typing import Any
@@ -50,3 +50,12 @@ class ListField(forms.Field):
 class IdentifierField(forms.SlugField):
     def to_python(self, value: Any) -> str:
         return names.identifier(value or "")
+
+
+class DateInput(forms.DateInput):
+    """The browser's own date picker, which takes only this format, whatever the language."""
+
+    input_type = "date"
+
+    def __init__(self, attrs: dict[str, Any] | None = None) -> None:
+        super().__init__(attrs, format="%Y-%m-%d")

@@ -25,3 +25,16 @@ def test_on_a_phone_she_types_a_dutch_cap_and_holds_a_tool_back(company, browser
     with page.expect_navigation():
         page.press("[name=reason]", "Enter")
     assert snapshots.current().usd_per_day == Decimal("7.5")
+
+
+def test_choosing_a_file_types_its_name_into_no_other_field(company, browser_page, sign_in):
+    page, file = browser_page, {"name": "rates.txt", "mimeType": "text/plain", "buffer": b"Rates."}
+    company.go_live()
+    card = company.triage_plan(company.draft()).card
+    sign_in(page, company.operator.user)
+
+    for url, field in (("/admin/facts/import/", "title"), (card.get_absolute_url(), "subject")):
+        page.goto(url)
+        before = page.input_value(f"[name={field}]")
+        page.set_input_files("input[type=file]", file)
+        assert page.input_value(f"[name={field}]") == before

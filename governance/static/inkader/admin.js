@@ -25,6 +25,14 @@ document.addEventListener("submit", (event) => {
   else submitted.set(event.target, event.timeStamp);
 });
 
+// Unfold's script writes a chosen file's name into the nearest text field, which only its own file
+// widget has for that. Our file inputs keep the event from it.
+document.addEventListener(
+  "change",
+  (event) => event.target.matches(".ink input[type=file]") && event.stopPropagation(),
+  { capture: true },
+);
+
 // The text of a part of a page; nothing if the server is away or wants a new sign-in.
 async function part(url, options) {
   const response = await fetch(url, { redirect: "error", ...options }).catch(() => null);

@@ -17,7 +17,8 @@ from governance.host.store import redis
 from governance.models import Bookmark, Halt, SpendDay
 from governance.policy import snapshots
 from tests.company import ending, trail
-from tests.forms import queries_for, save, text_of
+from tests.forms import save, text_of
+from tests.pages import queries_for
 
 REFRESH = b'http-equiv="refresh"'
 

@@ -4,7 +4,7 @@ import pytest
 from django.test import Client
 
 from governance.actors import Role
-from governance.models import ApiToken
+from governance.models import ApiToken, Property
 from governance.policy import snapshots
 from tests.company import NEXT_STAGE, statuses, trail
 
@@ -80,6 +80,23 @@ def test_p4_a_halt_holds_tickets_until_an_operator_resumes(api_as, company):
 
     assert viewer.get("halts/", status="open").json()["results"] == []
     assert viewer.get(f"runs/{run.pk}/").json()["stop_reason"] == "goal_reached"
+
+
+def test_a_customer_who_is_halted_by_id_shows_by_name(api, company):
+    run = company.triage()
+    customers = [run.customer, f"contact-{run.contact_id}", "company-999"]
+
+    names = [api.post("halts/", customer=each).json()["customer_name"] for each in customers]
+
+    assert names == ["Tulpenhof", run.contact_name, ""]
+    assert "Halted: Tulpenhof" in company.browser().get("/admin/halts/").text
+
+
+def test_a_sync_also_reads_the_properties_in_use(api, company):
+    api.post("properties/", object="deal", name="hs_priority", reason="Planning")
+    Property.objects.update(label="As it once was")
+    assert api.post("pipelines/sync/").status_code == 204
+    assert Property.objects.get().label == "Priority"
 
 
 def test_a_token_is_shown_once_and_can_be_revoked_or_expire(api, clock):

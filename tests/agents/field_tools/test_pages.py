@@ -131,3 +131,10 @@ def test_a_sensitive_property_cannot_be_made_readable(tools, company):
         == 400
     )
     assert not Property.objects.exists()
+
+
+def test_an_undos_preview_names_the_company_whose_field_it_takes_back(tools, company):
+    tools.live("set_city", "company.city")
+    step = tools.use("Delft", "set_city")
+    page = company.browser().get(f"/admin/undo/?step={step.pk}")
+    assert "Tulpenhof · Set City" in text_of(page)

@@ -34,9 +34,22 @@ def test_the_digest_tells_of_yesterday_once_a_day_at_the_companys_hour(company, 
     [text] = (each for each in texts if "digest" in each)
     assert "digest for 2100-01-05. The agent is in dry-run." in text
     assert "Done: 1. Set aside: 1. Went to a person: 1." in text
-    assert "approvals 0, handoffs 1" in text
+    assert "Cards that wait now: 1." in text
     assert "of USD 25.00" in text
     assert verify.parse_head(text.splitlines()[-1]) == head
+
+
+def test_a_mail_whose_steps_still_wait_went_to_a_person_and_is_one_card(company, clock):
+    company.go_live()
+    company.set_policy(digest_hour=0)
+    company.set_tool("set_stage", mode="approve")
+    company.triage_plan(company.move(), company.draft())
+    clock.shift(24 * HOUR)
+
+    digest.send_if_due()
+
+    text = Alert.objects.get(kind="digest").text
+    assert "Done: 0. Set aside: 0. Went to a person: 1.\nCards that wait now: 1." in text
 
 
 def test_no_digest_on_the_day_of_install(company, clock):

@@ -5,7 +5,7 @@ import pytest
 from agents.demo.model import replies
 from agents.demo.slack.sandbox import Fault
 from agents.operations import slack_check
-from governance.models import Team
+from governance.models import Alert, Team
 from tests import forms
 from tests.agents.field_tools.conftest import Tools
 from tests.company import NEXT_STAGE, statuses, trail
@@ -75,3 +75,29 @@ def test_a_refusal_that_is_not_about_her_loses_no_card(chat, error):
 
     assert len(chat.of(chat.sanne)) == 1
     assert trail(verb="unlink_slack") == []
+
+
+def test_a_later_thanks_does_not_stand_for_the_change_that_waits(deciding, company):
+    deciding.ask(summary="She accepts the quote.")
+    company.triage_plan(summary="She says thanks.")
+    deciding.tick(times=2)
+
+    [message] = deciding.of(deciding.sanne)
+    assert "She accepts the quote." in words_of(message)
+    assert "thanks" not in words_of(message)
+
+
+def test_p10_a_card_from_the_daily_list_is_nowhere_called_done(chat, company):
+    company.go_live()
+    run, browser = company.triage_plan(company.note()), company.browser()
+    card = browser.post(f"/admin/inbox/daily/{run.pk}/open/").url
+    browser.post(f"{card}decide/", {"action": "hand_on", "rep": chat.sanne.rep.pk})
+    chat.tick(times=2)
+
+    told = [
+        words_of(chat.of(chat.sanne)[-1]),
+        Alert.objects.filter(kind="handoff").latest("pk").text,
+        *(forms.text_of(browser.get(url)) for url in (card, "/admin/inbox/?show=all")),
+    ]
+    assert ["Read the mail and decide" in each for each in told] == [True] * 4
+    assert not any("plan is done" in each for each in told)

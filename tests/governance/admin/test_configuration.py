@@ -19,7 +19,8 @@ from governance.models import (
 )
 from governance.policy import editing, snapshots
 from tests.company import NEXT_STAGE, ending, trail
-from tests.forms import opened, queries_for, save, text_of
+from tests.forms import opened, save, text_of
+from tests.pages import queries_for
 
 POLICY = "/admin/governance/policy/1/change/"
 

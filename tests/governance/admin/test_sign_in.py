@@ -134,6 +134,14 @@ def test_an_answer_works_once_and_in_the_browser_that_asked(workspace):
     assert leaving.client.get(answer).status_code == 403
 
 
+def test_a_refusal_without_a_state_is_called_one_and_its_words_are_not_shown(workspace):
+    browser = Client().get("/auth/login/").client
+    page = browser.get("/auth/callback/?error=access_denied&error_description=Phone+this+number")
+    assert (page.status_code, is_in(browser)) == (403, False)
+    assert "it was cancelled or refused" in text_of(page)
+    assert "Phone this number" not in text_of(page)
+
+
 def test_a_link_that_ends_on_the_way_or_an_account_that_is_taken_binds_nothing(workspace, clock):
     workspace.join()
     link = workspace.invite("bram")

@@ -1,7 +1,7 @@
 """Finds the days that a text names. A day that can be read in two ways is not given.
 
-The names of months and weekdays are Babel's. Libraries that search prose for dates are not used,
-because they guess: they read "2/3" as 3 February, and "January 2-27" as 27 February.
+Libraries that search prose for dates are not used, because they guess: they read "2/3" as
+3 February, and "January 2-27" as 27 February.
 """
 
 import re
@@ -9,34 +9,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import Literal
 
-from babel.dates import get_day_names, get_month_names
+from agents.mail.calendar_names import MONTHS, SHORT_MONTHS, SHORT_WEEKDAYS, WEEKDAYS, numbered
 
 # An out-of-office gives its dates at the top; further down are footers.
 _READ_CHARACTERS = 2000
 # Without a year, a date that passed this recently is a stale notice and not next year's.
 _RECENT = timedelta(days=90)
 
-_LANGUAGES = ("en", "nl", "de", "de_AT", "fr", "es", "it")
-# Spanish and Italian abbreviate to English words, such as "ago" and "set".
-_ABBREVIATING = ("en", "nl", "de", "fr")
-_WITHOUT_ACCENTS = str.maketrans({"é": "e", "û": "u", "ì": "i", "á": "a", "ä": "ae"})
-
-
-def _numbered(of: Literal["months", "days"], *, short: bool = False) -> dict[str, int]:
-    names = get_month_names if of == "months" else get_day_names
-    return {
-        spelling: number
-        for language in (_ABBREVIATING if short else _LANGUAGES)
-        for number, name in names("abbreviated" if short else "wide", locale=language).items()
-        for spelling in (name.lower().rstrip("."), name.lower().translate(_WITHOUT_ACCENTS))
-        if spelling.isalpha()
-    }
-
-
-_MONTHS = _numbered("months") | _numbered("months", short=True)
-_WEEKDAYS = _numbered("days")
+_MONTHS = numbered(MONTHS, first=1) | numbered(SHORT_MONTHS, first=1)
+_WEEKDAYS = numbered(WEEKDAYS)
 _DAYS_AHEAD = {
     word: ahead
     for ahead, words in enumerate(
@@ -49,7 +31,7 @@ WEEKDAY = "|".join(_WEEKDAYS)
 _NTH = r"(?:st|nd|rd|th|ste|de|er|e|\.|°)?"
 _NO_TIME = r"(?![:.]\d| ?(?:uur|uhr|h|[ap]\.?m)\b)"
 _DAY = re.compile(
-    rf"\b(?:(?:(?:(?P<named>{WEEKDAY})|{'|'.join(_numbered('days', short=True))})\.?,? "
+    rf"\b(?:(?:(?:(?P<named>{WEEKDAY})|{'|'.join(numbered(SHORT_WEEKDAYS))})\.?,? "
     r"(?:the |den |dem |le )?)?(?:"
     r"(?P<iso>20\d\d[-/.]\d\d?[-/.]\d\d?)"
     rf"|(?P<day>\d\d?){_NTH}[ -]?(?:of |de )?(?P<month>{MONTH})\b"

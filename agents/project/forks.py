@@ -13,10 +13,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
+from agents.project import memory
 from agents.project.processes import PR_SET_PDEATHSIG, Child
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
-M_MMAP_THRESHOLD, M_ARENA_MAX = -3, -8  # from glibc's malloc.h
 
 
 class Fork:
@@ -88,8 +88,7 @@ class ForkedChild(Child):
         """Leave the child as `processes.spawn` would."""
         from setproctitle import setproctitle  # installed on Linux only
 
-        libc = ctypes.CDLL(None)
-        libc.prctl(PR_SET_PDEATHSIG, self.stop_signal)
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, self.stop_signal)
         os.setsid()
         os.chdir(cwd)
         setproctitle(f"inkader {self.name}")  # It does nothing once the environment has changed.
@@ -99,10 +98,7 @@ class ForkedChild(Child):
         for descriptor in set(map(int, os.listdir("/proc/self/fd"))) - {0, 1, 2, *pass_fds}:
             with suppress(OSError):
                 os.close(descriptor)
-        if hasattr(libc, "mallopt"):
-            # Left alone, glibc keeps the memory of a large mail in each thread that saw one.
-            libc.mallopt(M_MMAP_THRESHOLD, 1024 * 1024)
-            libc.mallopt(M_ARENA_MAX, 1)
+        memory.share_one_heap()
         for number in STOP_SIGNALS:
             if callable(signal.getsignal(number)):
                 signal.signal(number, signal.SIG_DFL)

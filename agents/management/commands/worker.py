@@ -4,6 +4,7 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from agents.operations import install, worker
+from agents.project import memory
 from governance.host.commands import ServiceCommand
 
 
@@ -15,4 +16,5 @@ class Command(ServiceCommand):
 
     def handle(self, *args: Any, threads: int, **options: Any) -> None:
         install.require_same_secret()
+        memory.share_one_heap()
         worker.serve(max(1, threads))

@@ -33,7 +33,7 @@ def coming_meetings(ids: Iterable[str]) -> list[Meeting]:
 
 
 def line_items(deal: Deal) -> list[LineItem]:
-    """None if the key may not read them. A deal that has none costs no call."""
+    """Empty if the key may not read them. A deal that has none costs no call."""
     if not deal.has_line_items:
         return []
     try:

@@ -3,11 +3,9 @@
 from collections.abc import Collection
 
 from crm import objects
-from crm.reader import MAX_MATCHES, MAX_SEARCH_TEXT
-from crm.records import RecordType
-from crm.snapshot import MERGED
-
-PLURALS: dict[RecordType, str] = {"deal": "deals", "contact": "contacts", "company": "companies"}
+from crm.objects import MERGED
+from crm.reader import Reader
+from crm.records import PLURALS, RecordType
 
 
 def known_as(kind: RecordType, ids: Collection[str], *, timeout: float) -> set[str]:
@@ -17,8 +15,7 @@ def known_as(kind: RecordType, ids: Collection[str], *, timeout: float) -> set[s
 
 def named(kind: RecordType, words: str, *, timeout: float) -> set[str]:
     """The present and former ids of the first records that HubSpot finds for these words."""
-    body = {"query": words[:MAX_SEARCH_TEXT], "properties": [MERGED], "limit": MAX_MATCHES}
-    return _ids_of(objects.search(PLURALS[kind], body, timeout=timeout).results)
+    return _ids_of(Reader(timeout).find(PLURALS[kind], words, [MERGED]))
 
 
 def _ids_of(records: list[objects.Object]) -> set[str]:

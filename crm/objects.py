@@ -15,14 +15,9 @@ from crm.errors import CrmError
 BATCH_SIZE = 100
 BATCH_SIZE_WITH_HISTORY = 50
 
+MERGED = "hs_merged_object_ids"
 # These say which record it is, so they are never rewound: exclusions and halts go by them.
-IDENTITY = {
-    "hs_object_id",
-    "hs_createdate",
-    "hs_merged_object_ids",
-    "email",
-    "hs_additional_emails",
-}
+IDENTITY = {"hs_object_id", "hs_createdate", MERGED, "email", "hs_additional_emails"}
 
 _ID = re.compile(r"[0-9]{1,19}")
 _MOMENT = TypeAdapter[datetime](AwareDatetime)

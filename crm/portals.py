@@ -25,7 +25,7 @@ from governance.reasons import explain
 
 DETAILS = "portal"  # `Details`, as of the last sync that had them
 TRUSTED = "portal:trusted"  # {"portal_id": ..., "tokens": their fingerprints}
-_DOUBTED = "portal:doubted:"  # and a fingerprint: the portal's id, and since when
+_DOUBTED = "portal:doubted:"  # before a token's fingerprint; holds [its portal's id, since when]
 _CACHED = "hubspot:trusted-tokens"  # in Redis, to spare every call a query
 TOKEN_INFO = "/oauth/v2/private-apps/get/access-token-info"  # noqa: S105 (a path)
 
@@ -122,7 +122,10 @@ def _was_connected() -> bool:
 
 
 def _ask() -> Details:
-    """A service key may be refused both descriptions. Then a plain read shows that it works."""
+    """Ask for the account's details, or else the token's.
+
+    HubSpot may refuse a service key both. A plain read then shows that the key works.
+    """
     try:
         pacing.take_slot()
         answer = client.send("GET", "/account-info/v3/details", timeout=client.TIMEOUT)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 
 from crm import client, inbound, markup, objects
-from crm.objects import Object
+from crm.objects import MERGED, Object
 from crm.records import (
     PLURALS,
     Activity,
@@ -25,7 +25,7 @@ MAX_ADDRESS = 254
 MAX_SEARCH_TEXT = 200
 MAX_MATCHES = 20
 
-MERGED = "hs_merged_object_ids"
+BY_API = "INTEGRATION"  # the source of a value that an app, such as Inkader, has set
 _LINE_ITEMS = "hs_num_of_associated_line_items"
 _CONTACT = (
     "email",
@@ -71,6 +71,7 @@ _ACTIVITY: dict[Kind, tuple[str, ...]] = {
         "hs_email_status",
         "hs_email_message_id",
         "hs_email_thread_id",
+        "hs_sequence_id",
     ),
 }
 
@@ -131,11 +132,13 @@ class Reader:
 
     def deal(self, deal_id: str) -> Deal | None:
         """The deal with its links. After a merge this is the survivor, under another id."""
-        record = self._deal(
-            deal_id,
-            properties=",".join([*_DEAL, *self.further("deal")]),
-            associations="contacts,companies,notes,tasks,emails,meetings",
-        )
+        if not objects.is_id(deal_id):
+            return None
+        query = {
+            "properties": ",".join([*_DEAL, *self.further("deal")]),
+            "associations": "contacts,companies,notes,tasks,emails,meetings",
+        }
+        record = objects.get("deals", deal_id, query, timeout=self.timeout)
         if record is None:
             return None
         return _deal(record, self.further("deal")).model_copy(
@@ -189,16 +192,24 @@ class Reader:
         record = objects.get(PLURALS[of], record_id, query, timeout=self.timeout)
         return revisions_of(record, fields) if record else []
 
+    def find(self, plural: str, words: str, properties: Sequence[str]) -> list[Object]:
+        """The first records that HubSpot's search gives for these words."""
+        query = " ".join(words.split())[:MAX_SEARCH_TEXT]
+        if not query:
+            return []
+        body = {"query": query, "properties": properties, "limit": MAX_MATCHES}
+        return objects.search(plural, body, timeout=self.timeout).results
+
     def find_deals(self, words: str) -> list[Deal]:
-        return [_deal(record) for record in self._find("deals", words, _DEAL)]
+        return [_deal(record) for record in self.find("deals", words, _DEAL)]
 
     def find_customers(self, words: str) -> list[tuple[str, str]]:
         """Matching companies and then contacts, each as (customer, name)."""
         found = [
             (f"company-{record.id}", record.text("name") or record.text("domain"))
-            for record in self._find("companies", words, ("name", "domain"))
+            for record in self.find("companies", words, ("name", "domain"))
         ]
-        for contact in map(_contact, self._find("contacts", words, _CONTACT)):
+        for contact in map(_contact, self.find("contacts", words, _CONTACT)):
             # Two people can share a name.
             known_by = [part for part in (contact.name, contact.email) if part]
             found.append((contact.customer, ", ".join(dict.fromkeys(known_by))))
@@ -241,11 +252,6 @@ class Reader:
             }
         )
 
-    def _deal(self, deal_id: str, **query: str) -> Object | None:
-        if not objects.is_id(deal_id):
-            return None
-        return objects.get("deals", deal_id, query, timeout=self.timeout)
-
     def _timeline(self, plural: str, record: Object) -> dict[str, tuple[str, ...]]:
         return {f"{kind}_ids": self._linked(plural, record, f"{kind}s") for kind in _TIMELINE}
 
@@ -265,15 +271,8 @@ class Reader:
         past = [record for record in records if not _is_open(kind, record)]
         return [_activity(kind, record) for record in pending + past[-RECENT:]]
 
-    def _find(self, plural: str, words: str, properties: Sequence[str]) -> list[Object]:
-        query = " ".join(words.split())[:MAX_SEARCH_TEXT]
-        if not query:
-            return []
-        body = {"query": query, "properties": properties, "limit": MAX_MATCHES}
-        return objects.search(plural, body, timeout=self.timeout).results
 
-
-def revisions_of(deal: Object, fields: Sequence[str]) -> list[Revision]:
+def revisions_of(record: Object, fields: Sequence[str]) -> list[Revision]:
     revisions = [
         Revision(
             field=field,
@@ -284,7 +283,7 @@ def revisions_of(deal: Object, fields: Sequence[str]) -> list[Revision]:
             user_id=version.updated_by_user_id or "",
         )
         for field in fields
-        for version in (deal.properties_with_history or {}).get(field, ())
+        for version in (record.properties_with_history or {}).get(field, ())
     ]
     return sorted(revisions, key=lambda revision: revision.at, reverse=True)
 
@@ -384,7 +383,7 @@ def is_edited(record: Object) -> bool:
         return record.updated_at > record.created_at
     return any(
         len(versions) > 1
-        or any(v.source_type != "INTEGRATION" and v.timestamp > record.created_at for v in versions)
+        or any(v.source_type != BY_API and v.timestamp > record.created_at for v in versions)
         for versions in record.properties_with_history.values()
     )
 

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from crm import objects
+from crm.objects import MERGED
 from crm.reader import Reader, revisions_of
 from crm.records import PLURALS, Activity, Deal, Kind, RecordType, Revision
-
-MERGED = "hs_merged_object_ids"
 
 
 class Snapshot(Reader):

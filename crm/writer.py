@@ -19,12 +19,8 @@ COMPANIES_SCOPE = "crm.objects.companies.write"
 UPDATE_SCOPES = {"deal": DEALS_SCOPE, "contact": ACTIVITY_SCOPE, "company": COMPANIES_SCOPE}
 BY_EMAIL = {"channel": "EMAIL"}
 
-# HubSpot's association types from each kind to a deal, a contact and a company.
-_LINK_TYPES = {
-    "note": (214, 202, 190),
-    "task": (216, 204, 192),
-    "email": (210, 198, 186),
-}
+# HubSpot's association types from each kind to a deal and to a contact.
+_LINK_TYPES = {"note": (214, 202), "task": (216, 204), "email": (210, 198)}
 _DEAL_TO_CONTACT, _DEAL_TO_PRIMARY_COMPANY = 3, 5
 
 
@@ -54,17 +50,11 @@ class Writer:
         self._timeout = timeout
 
     def create(
-        self,
-        kind: Kind,
-        properties: Mapping[str, str],
-        *,
-        deal_id: str,
-        contact_id: str,
-        company_id: str = "",
+        self, kind: Kind, properties: Mapping[str, str], *, deal_id: str, contact_id: str
     ) -> Written:
         """Create an activity with its links, in one request. Bodies are HTML: escape them."""
-        self._spend(ACTIVITY_SCOPE, contact_id, *filter(None, (deal_id, company_id)), kind=kind)
-        links = zip((deal_id, contact_id, company_id), _LINK_TYPES[kind], strict=True)
+        self._spend(ACTIVITY_SCOPE, contact_id, *filter(None, [deal_id]), kind=kind)
+        links = zip((deal_id, contact_id), _LINK_TYPES[kind], strict=True)
         return self._create(f"{kind}s", properties, links)
 
     def create_deal(

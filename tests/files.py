@@ -46,7 +46,7 @@ def word(*parts):
     return _saved(document)
 
 
-def excel(hidden=(), **sheets):
+def excel(hidden=(), hidden_columns=(), **sheets):
     """Each sheet is a list of rows. A cell may be a pair of its value and its number format."""
     import openpyxl
 
@@ -55,6 +55,8 @@ def excel(hidden=(), **sheets):
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
         sheet.sheet_state = "hidden" if name in hidden else "visible"
+        for first, last in hidden_columns:
+            sheet.column_dimensions.group(first, last, hidden=True)
         for down, row in enumerate(rows, 1):
             for across, cell in enumerate(row, 1):
                 value, style = cell if isinstance(cell, tuple) else (cell, None)

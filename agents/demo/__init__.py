@@ -1,4 +1,4 @@
 """The sample company, and a stand-in for every outside service."""
 
-# In the shape of a HubSpot owner, which the other people of the company are.
+# She is no HubSpot owner, but has the same fields, so that one list can hold her and the reps.
 OPERATOR = {"firstName": "Olga", "lastName": "Visser", "email": "olga@kadewerk.example"}

@@ -37,9 +37,9 @@ def run(port: int, *, fresh: bool) -> None:
         print("Starting the demo...", flush=True)
         if fresh:
             _wipe(folder)
-        install = _record(folder, launch.local_url(listener), fresh=fresh)
+        recorded = _record(folder, launch.local_url(listener), fresh=fresh)
         launch.preload()
-        ports = {name: urlsplit(install[f"{name}_url"]).port for name in SANDBOX_SCHEMES}
+        ports = {name: urlsplit(recorded[f"{name}_url"]).port for name in SANDBOX_SCHEMES}
         samples = folder.path / SAMPLES
         samples.unlink(missing_ok=True)
         sandbox = launch.command(
@@ -52,7 +52,7 @@ def run(port: int, *, fresh: bool) -> None:
         supervisor.run_once(launch.command("demo", "--prepare", *(["--fresh"] if fresh else [])))
         launch.start_application(supervisor, listener)
         facts = {
-            **install,
+            **recorded,
             **read_json(folder.path / LOGIN),
             "database_url": settings.DATABASE_URL,
             "redis_url": settings.REDIS_URL,
@@ -96,18 +96,18 @@ def _record(folder: DataFolder, url: str, *, fresh: bool) -> dict[str, Any]:
     """Choose the sandboxes' addresses, and leave them where every command's settings look."""
     earlier = folder.install()
     token = earlier.get("hubspot_token") or f"sandbox-{secrets.token_hex(16)}"
-    install: dict[str, Any] = {"kind": "demo", "url": url, "hubspot_token": token}
+    recorded: dict[str, Any] = {"kind": "demo", "url": url, "hubspot_token": token}
     with ExitStack() as held:
         for name, scheme in SANDBOX_SCHEMES.items():
             port = held.enter_context(_listen(earlier.get(f"{name}_url", ""))).getsockname()[1]
-            install[f"{name}_url"] = f"{scheme}://127.0.0.1:{port}"
+            recorded[f"{name}_url"] = f"{scheme}://127.0.0.1:{port}"
     # A fresh demo stays like a new install, which has no sign-in provider or Slack app.
     if not fresh and (not earlier or "provider" in earlier):
-        install["provider"] = microsoft_settings(install["workspace_url"])
-        install["slack_app"] = slack_settings(install["slack_url"])
-    folder.record_install(**install)
+        recorded["provider"] = microsoft_settings(recorded["workspace_url"])
+        recorded["slack_app"] = slack_settings(recorded["slack_url"])
+    folder.record_install(**recorded)
     (folder.path / "sandbox").mkdir(mode=0o700, exist_ok=True)
-    return install
+    return recorded
 
 
 def _listen(last_url: str) -> socket.socket:

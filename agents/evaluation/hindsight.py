@@ -5,9 +5,8 @@ from typing import NamedTuple
 from agents.models import Run, Step
 from agents.runs.cases import stored_case
 from agents.tools import LOG
-from crm.reader import Reader
+from crm.reader import BY_API, Reader
 from crm.records import Activity, Revision, Timeline
-from crm.tools.fields import BY_API
 from crm.tools.set_amount import SetAmount
 from crm.tools.set_stage import SetStage
 

@@ -13,8 +13,8 @@ from agents.runs import simulation
 from agents.tools import asks_person, sends_mail
 from crm import client, inbound, objects
 from crm.inbound import LoggedMail
+from crm.reader import BY_API
 from crm.snapshot import Snapshot
-from crm.tools.fields import BY_API
 from crm.tools.set_stage import SetStage
 from governance.policy import snapshots
 from governance.terms import Kind

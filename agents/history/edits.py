@@ -10,10 +10,11 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.history.acts import Act
 from agents.tools import catalogue, tool_of
+from crm.reader import BY_API
 from crm.records import Revision
 from crm.tools.base import Change
 from crm.tools.create_deal import CreateDeal
-from crm.tools.fields import BY_API, FieldTool
+from crm.tools.fields import FieldTool
 from governance.policy import snapshots
 from governance.policy.snapshots import PolicySnapshot
 

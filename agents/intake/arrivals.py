@@ -9,7 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from agents.intake import attachments, repeats, screening, tickets
+from agents.intake import attachments, repeats, screening, threads, tickets
 from agents.mail import parsing
 from agents.mail.parsing import Mail
 from agents.models import Run, Ticket
@@ -28,7 +28,6 @@ logger = logging.getLogger(__name__)
 
 CHANNEL = Ticket.Channel.HUBSPOT
 UNREADABLE = "unreadable"
-_REPLY_PREFIXES = re.compile(r"^(?:(?:re|aw|antw|fwd?) ?: ?)+")
 
 
 def take_in(logged: list[LoggedMail]) -> bool:
@@ -139,20 +138,11 @@ def _run_to_join(mail: Mail, thread: str, deal_id: str) -> Run | None:
         ticket__sent_at__gt=timezone.now() - screening.MAX_AGE,
     )
     locked = waiting.select_related("ticket").select_for_update(of=["self"], no_key=True)
+    headers = threads.Headers(mail.subject, thread)
     for run in locked.order_by("-pk"):
-        if not (run.ticket and _is_same_thread(run.ticket, mail, thread)):
+        if not (run.ticket and threads.follows(headers, threads.headers_of(run.ticket))):
             continue
         length = len(mail.text) + sum(len(each.text) for each in run.ticket.with_followers())
         if length <= screening.MAX_TEXT and len({deal_id, run.named_deal_id} - {""}) <= 1:
             return run
     return None
-
-
-def _is_same_thread(first: Ticket, mail: Mail, thread: str) -> bool:
-    if thread and first.thread:
-        return thread == first.thread
-    return _topic_of(first.subject) == _topic_of(mail.subject)
-
-
-def _topic_of(subject: str) -> str:
-    return _REPLY_PREFIXES.sub("", subject.casefold())

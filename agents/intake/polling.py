@@ -85,7 +85,7 @@ def advance(name: str, to: datetime) -> None:
 
 
 def _start() -> datetime:
-    """The time of install; but an install that stood unconnected does not bring its backlog."""
+    """The time of install, but at most `MAX_AGE` before the first poll."""
     start = max(Marker.objects.get(name=Marker.INSTALLED).at, timezone.now() - MAX_AGE)
     row, _created = Marker.objects.get_or_create(name=START, defaults={"value": start.isoformat()})
     return datetime.fromisoformat(str(row.value))

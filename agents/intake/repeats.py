@@ -81,7 +81,7 @@ def _by_callers_id(ticket: Ticket, actor: Actor) -> Ticket | None:
     for earlier in Ticket.objects.filter(same):
         if earlier.external_key != shared_key or earlier.mail_key == ticket.mail_key:
             return earlier
-        # A ticket from before `mail_key` held its words can only be compared while it has them.
+        # Release 0.1.0 gave these tickets no `mail_key`, so compare their words, unless erased.
         is_alike = not earlier.sender or (earlier.sender, _gist(earlier)) == (
             ticket.sender,
             _gist(ticket),

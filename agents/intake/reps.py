@@ -12,11 +12,15 @@ from governance.models import Marker
 from governance.policy import snapshots
 from governance.terms import BY_AN_AGENT
 
-SOUGHT = "sync:owner:"  # and an id: when a sync last failed to bring that owner
+SOUGHT = "sync:owner:"  # before an owner's id; marks when a sync last failed to bring her
 
 
 def learn(context: RunContext, owner_id: str) -> None:
-    """HubSpot lists no one who has left, so not each of her old deals may cost a sync."""
+    """Sync if the owner is unknown.
+
+    HubSpot does not list an owner who has left, so each of her old deals would cause a sync. An
+    owner whom one did not bring is therefore not looked for again until the next is due.
+    """
     run, sought = context.run, SOUGHT + owner_id
     if not owner_id or owner_id in context.policy.reps:
         return

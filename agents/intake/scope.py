@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from agents.intake import bounds, concerns, deals, outsiders, reps, routes
 from agents.intake.accounts import Account, is_closed, stage_of
+from agents.intake.bounds import SET_ASIDE
+from agents.intake.deals import MISSING
 from agents.models import Run, Ticket
 from agents.runs.context import RunContext
 from agents.runs.stops import Stop
@@ -15,8 +17,6 @@ from governance.models import Exclusion
 from governance.policy import snapshots
 from governance.policy.snapshots import PolicySnapshot
 from governance.terms import Kind, Origin
-
-SET_ASIDE, MISSING = Run.StopReason.SET_ASIDE, Run.StopReason.MISSING_DATA
 
 
 def find_contact(context: RunContext, reader: Reader) -> Contact:
@@ -149,7 +149,7 @@ def _other_deals(account: Account, deal: Deal, policy: PolicySnapshot) -> tuple[
 
 
 def _offer_deals(context: RunContext, account: Account, mail: Ticket | None) -> None:
-    """List what a person may pick. She must, if the mail may be about a deal out of bounds."""
+    """List the deals that a person may pick. Stop for her pick if one is off limits."""
     if mail is None or mail.kind != Kind.REPLY:
         return
     context.set(candidates=account.candidates(context.policy))

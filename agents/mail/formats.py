@@ -96,7 +96,24 @@ def _excel(data: bytes, found: Collector) -> None:
     book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
     for sheet in found.pages(each for each in book.worksheets if each.sheet_state == "visible"):
         sheet.reset_dimensions()  # some programs state a wrong size, which would hide rows
-        found.add_table(line(sheet.title), (map(_shown, row) for row in sheet.iter_rows()))
+        hidden = set(_hidden_columns(sheet))
+        rows = (
+            [_shown(cell) for column, cell in enumerate(row, 1) if column not in hidden]
+            for row in sheet.iter_rows()
+        )
+        found.add_table(line(sheet.title), rows)
+
+
+def _hidden_columns(sheet: Any) -> Iterator[int]:
+    """A rate card may hide its margins. The library's streaming mode does not say which columns."""
+    from openpyxl.xml.functions import iterparse
+
+    with sheet._get_source() as source:
+        for _event, element in iterparse(source, events=["start"]):
+            if element.tag.endswith("}sheetData"):
+                return
+            if element.tag.endswith("}col") and element.get("hidden") in ("1", "true"):
+                yield from range(int(element.get("min")), int(element.get("max")) + 1)
 
 
 def _shown(cell: Any) -> str:

@@ -55,7 +55,7 @@ def standing_facts(policy: PolicySnapshot, case: Case) -> tuple[Facts, bool]:
 
 @lru_cache(maxsize=8)
 def _facts_block(standing: Facts, *, is_all: bool) -> tuple[dict[str, Any], int]:
-    """With their size. A block of their own, so that a new fact leaves the instructions cached."""
+    """The block and the facts' size. It stands apart, so a new fact leaves the rest cached."""
     about = ABOUT_FACTS if is_all else f"{ABOUT_FACTS} {MORE_FACTS}"
     text = f"{about}\n{prompt.as_text(list(map(facts.shown, standing)))}"
     return prompt.cached(text), facts.size_of(standing)
@@ -64,7 +64,11 @@ def _facts_block(standing: Facts, *, is_all: bool) -> tuple[dict[str, Any], int]
 def _picked(
     ticket: dict[str, Any], room: int, case: Case, mails: list[Ticket], standing: Facts
 ) -> Facts:
-    """They get what the ticket leaves, and at least half of what the mails themselves leave."""
+    """The facts that a search finds for the mails.
+
+    They get the room that the ticket leaves. If that is less, they get half of what it would leave
+    with its context cut to the shortest.
+    """
     share = max(room - size_of(ticket), (room - size_of(fitting.shortened(ticket))) // 2)
     # The deal's name often has the lane or the product that a short reply leaves out.
     about = [case.deal.name, *(f"{mail.subject} {mail.text}" for mail in reversed(mails))]

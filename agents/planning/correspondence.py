@@ -27,7 +27,7 @@ OF_OTHER_ITEM, OF_THREAD_MAIL, OF_OUR_LAST_MAIL = 240, 3000, 20_000
 
 def of(case: Case, mails: list[Ticket], policy: PolicySnapshot) -> dict[str, Any]:
     return {
-        "voice": _filled(**case.voice),
+        "voice": filled(**case.voice),
         "line_items": _first([each.sentence for each in case.line_items], MAX_LINE_ITEMS),
         "meetings": _first([m.sentence(policy.zone) for m in case.meetings], MAX_MEETINGS),
         "activity": _activity(case, mails),
@@ -39,7 +39,7 @@ def of(case: Case, mails: list[Ticket], policy: PolicySnapshot) -> dict[str, Any
 
 
 def _mail(mail: Ticket, policy: PolicySnapshot) -> dict[str, Any]:
-    return _filled(
+    return filled(
         sent=mail.sent_at.astimezone(policy.zone).isoformat(timespec="minutes"),
         to=_first(mail.to, MAX_ADDRESSES),
         cc=_first(mail.cc, MAX_ADDRESSES),
@@ -65,7 +65,7 @@ def _activity(case: Case, mails: list[Ticket]) -> list[dict[str, Any]]:
             item = list_activity.view_of(each, case, OF_OTHER_ITEM).model_dump()
             if each in lengths:  # with its line ends, which a table of prices needs
                 item["text"] = cut(_new_text(each), lengths[each])
-            items.append(_filled(**item | ({"kind": OUR_LAST_MAIL} if each is last else {})))
+            items.append(filled(**item | ({"kind": OUR_LAST_MAIL} if each is last else {})))
     return items
 
 
@@ -96,5 +96,6 @@ def _first(items: list[str], count: int) -> list[str]:
     return items if len(items) <= count else [*items[:count], f"{len(items) - count} more{CUT}"]
 
 
-def _filled(**values: Any) -> dict[str, Any]:
+def filled(**values: Any) -> dict[str, Any]:
+    """Without the empty values, which would only cost tokens."""
     return {name: value for name, value in values.items() if value}

@@ -1,9 +1,9 @@
 """Cutting a ticket's context, so that a plan and its revisions stay within the token limits."""
 
-import json
 from typing import Any
 
 from agents.planning.correspondence import OUR_LAST_MAIL
+from agents.planning.prompt import as_text
 from governance.containment.budgets import BYTES_PER_TOKEN
 from governance.models import Intent
 from governance.policy.snapshots import PolicySnapshot
@@ -18,7 +18,7 @@ SHORTEST_BESIDE_OURS = 800  # characters that other texts keep before our last m
 
 
 def size_of(value: Any) -> int:
-    return len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode())
+    return len(as_text(value).encode())
 
 
 def room_for_request(policy: PolicySnapshot) -> int:

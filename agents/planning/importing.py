@@ -99,7 +99,7 @@ def _paragraphs(text: str, title: str) -> Iterator[Passage]:
         for piece in _pieces(paragraph, PASSAGE):
             is_used = True
             yield _joined(title, heading), piece
-        if not (found and found[1]) and is_used and found and rest:
+        if found and not found[1] and rest and is_used:
             heading = ""  # a plain first line names its own paragraph only
     if not is_used:
         yield title, heading

@@ -63,12 +63,12 @@ def _converse(context: RunContext, case: Case, mails: list[Ticket]) -> None:
 
 
 def _note_facts(context: RunContext, facts: Facts) -> None:
-    """With those of an earlier attempt, whose prompt the vault keeps too."""
+    """Add to the facts of any earlier attempt, since the vault keeps that prompt too."""
     context.set(fact_ids=sorted({*context.run.fact_ids, *(fact.id for fact in facts)} - {0}))
 
 
 def _require_room(context: RunContext, request: dict[str, Any], last_call: int) -> None:
-    """A person takes a ticket that is too large to finish. The backstop would halt its customer."""
+    """Hand off a ticket that is too large, before the token backstop halts its customer."""
     if context.run.tokens + fitting.tokens_for(request, last_call) > context.policy.tokens_per_run:
         raise Stop(Run.StopReason.LIMIT, "too_long")
 

@@ -41,6 +41,7 @@ def calls_a_tool(policy: PolicySnapshot, *, actor: Actor) -> bool:
         budgets.settle(batch := Batch(), day, reserved=bound, cost=bound)
         batch.save()
         figures = {"model": policy.model, "attempt": 1, "reserved_usd": f"{bound:f}"}
+        figures["processor"] = host.processor
         record(Event.MODEL_CALL, actor=actor, verb="doctor", figures=figures)
 
     @transaction.atomic

@@ -5,6 +5,7 @@ from typing import Any
 
 from agents.models import Ticket
 from agents.planning import correspondence, details
+from agents.planning.correspondence import filled
 from agents.tools import catalogue
 from crm.tools.base import Case, ReadTool
 from crm.tools.get_contact import GetContact
@@ -138,19 +139,19 @@ def ticket_of(policy: PolicySnapshot, case: Case, mails: list[Ticket]) -> dict[s
         policy.stages.get(case.deal.pipeline_id, {}).items(), key=lambda item: item[1].position
     )
     required = policy.required_by_stage
-    return _filled(
+    return filled(
         today=str(case.today),
         weekday=WEEKDAYS[case.today.weekday()],
-        deal=case.has_deal and _filled(**GetDeal().read(case).model_dump()),
+        deal=case.has_deal and filled(**GetDeal().read(case).model_dump()),
         owner=not case.has_deal and case.owner_name,
-        contact=_filled(**GetContact().read(case).model_dump()),
+        contact=filled(**GetContact().read(case).model_dump()),
         properties=[
             _property(policy, key, case.properties[key])
             for key in policy.properties_shown
             if key in case.properties
         ],
         stages=[
-            _filled(
+            filled(
                 id=key,
                 label=stage.label,
                 use_when=stage.use_when,
@@ -162,7 +163,7 @@ def ticket_of(policy: PolicySnapshot, case: Case, mails: list[Ticket]) -> dict[s
             if not stage.removed
         ],
         other_deals=[
-            _filled(name=cut(deal.name, 200), stage=deal.stage, closed=deal.closed)
+            filled(name=cut(deal.name, 200), stage=deal.stage, closed=deal.closed)
             for deal in sorted(case.other_deals, key=lambda deal: not deal.closed)[-MAX_DEALS:]
         ],
         new_deal_stages=[{"id": stage.id, "label": stage.label} for stage in case.new_deal_stages],
@@ -175,7 +176,3 @@ def _property(policy: PolicySnapshot, key: str, value: str) -> dict[str, str]:
     known = policy.properties[key]
     shown = cut(known.show(value, policy.zone), MAX_PROPERTY)
     return {"of": known.object, "label": known.label, "value": shown}
-
-
-def _filled(**values: Any) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value}

@@ -11,7 +11,8 @@ from django.utils.translation import gettext as _
 from crm.reader import Reader
 from crm.records import Kind
 from crm.snapshot import Snapshot
-from crm.tools.base import A, Change, Comparison, Refusal, WriteTool
+from crm.tools.adding import AddingTool
+from crm.tools.base import A, Change
 from crm.writer import Writer, Written
 
 
@@ -22,7 +23,7 @@ def marked(text: str, reference: str) -> str:
     return f"<p>{lines}</p>" * bool(text) + f"<p><em>{escape(mark)} ({reference})</em></p>"
 
 
-class ActivityTool(WriteTool[A]):
+class ActivityTool(AddingTool[A]):
     kind: ClassVar[Kind]
 
     @abstractmethod
@@ -51,25 +52,8 @@ class ActivityTool(WriteTool[A]):
             found = next((each.id for each in linked if reference in each.text), "")
         return Written(id=found, at=datetime.now(UTC), response={}) if found else None
 
-    def invert(self, reader: Reader, change: Change, record_id: str, at: datetime) -> Change:
-        found = reader.activities(self.kind, [record_id])
-        if not found:
-            raise Refusal("already_gone")
-        if found[0].edited:
-            raise Refusal("changed_since")
-        return change.model_copy(
-            update={"record_id": record_id, "before": change.after, "after": {}}
-        )
-
-    def compare_after(self, reader: Reader, change: Change, record_id: str) -> Comparison:
-        what, found = str(self.label), reader.activities(self.kind, [change.record_id or record_id])
-        if change.record_id:
-            now = _("Back again") if found else _("Gone")
-            return Comparison(what, _("Removed"), now, same=not found)
-        if not found:
-            return Comparison(what, _("Added"), _("Gone"), same=False)
-        now = _("Edited since") if found[0].edited else _("Still there")
-        return Comparison(what, _("Added"), now, same=not found[0].edited)
+    def is_changed(self, reader: Reader, record_id: str) -> bool | None:
+        return next((each.edited for each in reader.activities(self.kind, [record_id])), None)
 
     def preload(self, snapshot: Snapshot, writes: Sequence[tuple[Change, str]]) -> None:
         snapshot.load_activities(self.kind, [record_id for _change, record_id in writes])

@@ -7,18 +7,16 @@ from pydantic import Field
 
 from crm import objects
 from crm.reader import Reader, is_edited
-from crm.records import Deal
+from crm.tools.adding import AddingTool
 from crm.tools.base import (
     MASKED,
     SWITCH,
     Case,
     CaseArguments,
     Change,
-    Comparison,
     Line,
     Refusal,
     Touches,
-    WriteTool,
     folded,
 )
 from crm.writer import DEALS_SCOPE, Writer, Written
@@ -37,7 +35,7 @@ class NewDealArguments(CaseArguments):
     ]
 
 
-class CreateDeal(WriteTool[NewDealArguments]):
+class CreateDeal(AddingTool[NewDealArguments]):
     label = _("Create a deal")
     undo_label = _("Archive the deal")
     sentence = _("created the deal '%(name)s' in '%(stage)s' for %(record)s")
@@ -112,36 +110,16 @@ class CreateDeal(WriteTool[NewDealArguments]):
             found = next((deal.id for deal in deals if reference in deal.text("description")), "")
         return Written(id=found, at=datetime.now(UTC), response={}) if found else None
 
-    def invert(self, reader: Reader, change: Change, record_id: str, at: datetime) -> Change:
-        deal = reader.deal(record_id)
-        if deal is None:
-            raise Refusal("already_gone")
-        if _is_touched(reader, deal, record_id):
-            raise Refusal("changed_since")
-        return change.model_copy(
-            update={"record_id": record_id, "before": change.after, "after": {}}
+    def is_changed(self, reader: Reader, record_id: str) -> bool | None:
+        """A merge counts as a change, and so do activity and further contacts."""
+        if (deal := reader.deal(record_id)) is None:
+            return None
+        if deal.id != record_id or len(deal.contact_ids) > 1 or deal.activity_ids:
+            return True
+        read = objects.read(
+            "deals", [deal.id], [_LAST_EDITOR], history=_WRITTEN, timeout=reader.timeout
         )
-
-    def compare_after(self, reader: Reader, change: Change, record_id: str) -> Comparison:
-        what, deal = str(self.label), reader.deal(change.record_id or record_id)
-        if change.record_id:
-            now = gettext("Back again") if deal else gettext("Gone")
-            return Comparison(what, gettext("Removed"), now, same=not deal)
-        if deal is None:
-            return Comparison(what, gettext("Added"), gettext("Gone"), same=False)
-        touched = _is_touched(reader, deal, record_id)
-        now = gettext("Edited since") if touched else gettext("Still there")
-        return Comparison(what, gettext("Added"), now, same=not touched)
+        return any(record.text(_LAST_EDITOR) or is_edited(record) for record in read)
 
     def side_effects(self, change: Change, policy: PolicySnapshot) -> list[str]:
         return ["new_deal_workflows"]
-
-
-def _is_touched(reader: Reader, deal: Deal, created_as: str) -> bool:
-    """Whether the deal was merged, edited, or given activity or further contacts."""
-    if deal.id != created_as or len(deal.contact_ids) > 1 or deal.activity_ids:
-        return True
-    read = objects.read(
-        "deals", [deal.id], [_LAST_EDITOR], history=_WRITTEN, timeout=reader.timeout
-    )
-    return any(record.text(_LAST_EDITOR) or is_edited(record) for record in read)

@@ -8,15 +8,13 @@ from django.utils.functional import Promise
 from django.utils.translation import gettext as _
 
 from crm import objects
-from crm.reader import Reader
+from crm.reader import BY_API, Reader
 from crm.records import PLURALS, RecordType, Revision
 from crm.snapshot import Snapshot
 from crm.tools.base import A, Case, Change, Comparison, Refusal, WriteTool, current_deal
 from crm.writer import Writer, Written
 from governance.policy import snapshots
 from governance.policy.snapshots import PolicySnapshot
-
-BY_API = "INTEGRATION"
 
 
 class FieldTool(WriteTool[A]):

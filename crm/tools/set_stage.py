@@ -6,10 +6,10 @@ from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from crm.reader import Reader
+from crm.reader import BY_API, Reader
 from crm.snapshot import Snapshot
 from crm.tools.base import SWITCH, Case, Change, DealArguments, Refusal, Touches
-from crm.tools.fields import BY_API, FieldTool
+from crm.tools.fields import FieldTool
 from crm.tools.set_property import SetProperty, ValueArguments
 from crm.writer import DEALS_SCOPE
 from governance.policy import snapshots
@@ -81,13 +81,11 @@ class SetStage(FieldTool[StageArguments]):
         for name in carried:
             policy = snapshots.current()
             known = policy.properties[f"deal.{name}"]
-            written = known.plain(change.after[name], policy.zone)
             newest = next((each for each in history if each.field == name), None)
-            if newest and (newest.source_type, known.plain(newest.value, policy.zone)) == (
-                BY_API,
-                written,
-            ):
-                names.append(name)
+            if newest and newest.source_type == BY_API:
+                written = known.plain(change.after[name], policy.zone)
+                if known.plain(newest.value, policy.zone) == written:
+                    names.append(name)
         sides = {"before": inverse.before, "after": inverse.after}
         return inverse.model_copy(
             update={side: {name: values[name] for name in names} for side, values in sides.items()}

@@ -22,7 +22,6 @@ def add_note(customer, timeout=8):
         NOTE,
         deal_id=customer.deal_id,
         contact_id=customer.contact_id,
-        company_id=customer.company_id,
     )
 
 
@@ -99,7 +98,7 @@ def test_a_note_is_created_with_its_links_and_can_be_archived(hubspot, portal, a
 
     [write] = hubspot.writes
     assert write.path == "/crm/objects/2026-09/notes"
-    assert write.links == [anna.deal_id, anna.contact_id, anna.company_id]
+    assert write.links == [anna.deal_id, anna.contact_id]
     assert [note.id for note in portal.notes_of(anna.deal_id)] == [written.id]
     Writer(ACTIVITY_SCOPE, 8).archive("note", written.id)
     assert portal.notes_of(anna.deal_id) == []

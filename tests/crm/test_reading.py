@@ -6,6 +6,8 @@ from crm import account, inbound, pacing
 from crm.errors import CrmError
 from crm.reader import Reader
 from crm.records import Contact
+from crm.tools.append_note import AppendNote
+from crm.tools.base import Change
 from crm.writer import DEALS_SCOPE, Writer
 
 MONDAY = datetime(2026, 11, 2, 9, tzinfo=UTC)
@@ -86,6 +88,31 @@ def test_activity_is_plain_storable_text(portal, anna, body, text):
     portal.add_mail(anna, html=body)
 
     assert [each.text for each in reader.activity(reader.deal(anna.deal_id))] == [text, text]
+
+
+def test_a_sequences_mail_is_no_reps_answer(portal, anna):
+    own, automatic = (portal.add_mail(anna, "Any news?", outgoing=True) for _ in range(2))
+    portal.edit(automatic, hs_sequence_id="7")
+
+    found = reader.activity(reader.deal(anna.deal_id))
+
+    assert {each.id: each.is_reps_answer for each in found} == {own: True, automatic: False}
+
+
+def test_an_added_record_is_compared_with_what_hubspot_has_now(portal, anna):
+    kept, edited, gone = (portal.add_note("a", anna.deal_id) for _ in range(3))
+    portal.edit(edited, hs_note_body="b")
+    portal.archive(gone)
+
+    def compared(record_id, *, undone=False):
+        change = Change(record_id=record_id if undone else "")
+        return AppendNote().compare_after(reader, change, record_id)[1:]
+
+    assert compared(kept) == ("Added", "Still there", True)
+    assert compared(edited) == ("Added", "Edited since", False)
+    assert compared(gone) == ("Added", "Gone", False)
+    assert compared(gone, undone=True) == ("Removed", "Gone", True)
+    assert compared(kept, undone=True) == ("Removed", "Back again", False)
 
 
 def test_a_persons_changes_can_be_told_from_ours(portal, anna):

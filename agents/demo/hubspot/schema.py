@@ -39,12 +39,8 @@ SEARCHED = _names(
     tasks="hs_task_subject hs_task_body",
     emails="hs_email_subject",
 )
+# Those of deals, contacts and companies have definitions instead, in `properties`.
 WRITABLE = _names(
-    deals="dealname amount closedate pipeline dealstage description dealtype closed_lost_reason "
-    "closed_won_reason hs_next_step hubspot_owner_id",
-    contacts="email firstname lastname company phone jobtitle website lifecyclestage "
-    "hs_additional_emails hubspot_owner_id",
-    companies="name domain phone city country hubspot_owner_id",
     notes="hs_timestamp hs_note_body hubspot_owner_id",
     tasks="hs_timestamp hs_task_subject hs_task_body hs_task_status hs_task_priority hs_task_type "
     "hubspot_owner_id",
@@ -58,7 +54,7 @@ WRITABLE = _names(
 )
 _READ_ONLY = _names(
     deals="hs_merged_object_ids hs_updated_by_user_id hs_num_of_associated_line_items",
-    contacts="hs_merged_object_ids hs_email_optout",
+    contacts="hs_merged_object_ids",
     companies="hs_merged_object_ids",
     emails="hs_email_from_email hs_email_to_email hs_email_cc_email "
     "hs_incoming_email_is_out_of_office hs_email_stripped_attachment_count",

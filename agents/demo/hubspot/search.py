@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from agents.demo.hubspot import schema
+from agents.demo.hubspot.properties import known
 from agents.demo.hubspot.schema import ErrorResponse
 from agents.demo.hubspot.store import Record, Store, now
 
@@ -78,7 +79,7 @@ def _test(
     if name.startswith("associations."):
         to = schema.plural_of(name.removeprefix("associations."))
         return lambda record, _: negated != any(matches(id_) for id_, _ in store.linked(record, to))
-    if name not in schema.KNOWN[plural] or name == "hs_email_html":
+    if name not in known(store.account, plural) or name == "hs_email_html":
         raise ErrorResponse(f"There was a problem with the request: cannot filter on {name}")
     return lambda _, seen: negated != (name in seen and matches(_comparable(name, seen[name])))
 

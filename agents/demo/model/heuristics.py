@@ -3,8 +3,6 @@
 It matches words and so takes no orders from a mail. It says nothing about how a real model plans.
 """
 
-# ruff: noqa: SIM905 (a word list reads best as a sentence)
-
 import json
 import re
 from dataclasses import dataclass
@@ -17,6 +15,7 @@ from agents.demo.model.fields import field_steps
 from agents.demo.model.replies import Json, Reply, plan, prose, step, tool_call
 from agents.demo.model.validation import blocks
 from agents.mail.days import named_days
+from agents.review.words import language_of
 
 # The first that matches decides, so "not interested" stands before "interested".
 _SIGNS = {
@@ -53,8 +52,6 @@ _SIGNS = {
     "thanks": r"thank|cheers|bedankt|dank",
 }
 _PATTERNS = {name: re.compile(rf"\b(?:{signs})", re.IGNORECASE) for name, signs in _SIGNS.items()}
-_DUTCH = frozenset("de het een en wij ik u je jullie voor van met graag niet groet bedankt".split())
-_ENGLISH = frozenset("the a and i you for with to our not please regards thanks".split())
 _GREETING = re.compile(
     r"\A(?:hi|hello|dear|hoi|hallo|beste|geachte|dag|goede\w+)\b.{0,30}\n", re.IGNORECASE
 )
@@ -286,8 +283,7 @@ def _follow_up(
 def _draft(sign: str, ticket: _Ticket) -> list[Json]:
     if ticket.facts.get("already_answered") or ticket.contact.get("opted_out"):
         return []
-    words = re.findall(r"\w+", ticket.text.lower())
-    dutch = sum(word in _DUTCH for word in words) > sum(word in _ENGLISH for word in words)
+    dutch = language_of(ticket.text) == "nl"
     hello, goodbye = ("Beste", "Met vriendelijke groet") if dutch else ("Hello", "Kind regards")
     greeting = f"{hello} {ticket.contact.get('first_name') or ''}".strip()
     owner = ticket.deal.get("owner") or ticket.facts.get("owner") or ""

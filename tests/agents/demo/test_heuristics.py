@@ -73,6 +73,7 @@ def test_a_deal_moves_one_stage_forward_or_to_lost(sdk, text, stage):
     ("text", "due", "greeting"),
     [
         ("Zullen wij morgen bellen?", "2027-01-05", "Beste Anna,"),
+        ("Kunnen we morgen even bellen?", "2027-01-05", "Beste Anna,"),
         ("Can we meet on Friday?", "2027-01-08", "Hello Anna,"),
     ],
 )

@@ -23,3 +23,10 @@ class Inbox:
 def inbox(company, clock):
     company.portal.configure(searches_per_second=1000)  # a moved clock upsets the count
     return Inbox(company, clock)
+
+
+@pytest.fixture
+def storage(company):
+    """A second open deal of Anna's."""
+    company.go_live()
+    return company.portal.add_deal(company.anna, name="Tulpenhof: Cold storage Venlo")

@@ -4,6 +4,7 @@ import json
 
 from agents.demo.model import replies
 from agents.demo.model.validation import blocks
+from agents.models import Run
 from governance.models import Alert, Exclusion
 from governance.policy import editing
 from tests.company import REASON, ending, statuses
@@ -21,6 +22,11 @@ def assert_set_aside(run, code):
 def assert_with_a_person(run, code):
     assert (run.stop_code, run.model_calls, statuses(run)) == (code, 0, [])
     assert run.handoff.resolved_at is None
+
+
+def worked(company, run):
+    company.work()
+    return Run.objects.get(pk=run.pk)
 
 
 def rep_of(run):

@@ -1,19 +1,11 @@
 """A deal that was chosen once holds for its thread, until a person picks another."""
 
-import pytest
-
 from agents.demo.model import replies
 from agents.intake import deals
 from agents.models import Run
-from tests.agents.intake.scoping import seen_by_model
+from tests.agents.intake.scoping import seen_by_model, worked
 
 ASK = replies.step("ask_human", "Which deal?")
-
-
-@pytest.fixture
-def storage(company):
-    company.go_live()
-    return company.portal.add_deal(company.anna, name="Tulpenhof: Cold storage Venlo")
 
 
 def pick(company, run, deal_id):
@@ -21,11 +13,6 @@ def pick(company, run, deal_id):
     answer = company.api().post(path, {"deal_id": deal_id}, content_type="application/json")
     assert answer.status_code < 300, answer.content
     return Run.objects.get(rerun_of=run)
-
-
-def worked(company, run):
-    company.work()
-    return Run.objects.get(pk=run.pk)
 
 
 def test_the_subject_singles_one_out_and_the_thread_keeps_to_it(inbox, company, storage):

@@ -6,18 +6,8 @@ from agents.intake import subjects
 from agents.models import Handoff, Run
 from crm.records import Deal
 from governance.models import Exclusion
+from tests.agents.intake.scoping import worked
 from tests.company import INTERESTED, ending
-
-
-@pytest.fixture
-def storage(company):
-    company.go_live()
-    return company.portal.add_deal(company.anna, name="Tulpenhof: Cold storage Venlo")
-
-
-def worked(company, run):
-    company.work()
-    return Run.objects.get(pk=run.pk)
 
 
 def test_mere_thanks_costs_nobody_a_click(company, storage):

@@ -39,6 +39,12 @@ def test_cells_read_as_excel_shows_them_and_hidden_sheets_stay_hidden():
     assert read("rates.xlsx", data, Limits()).text == "Rates\n12.5% | € 95.00 | 14 | 2027-03-01"
 
 
+def test_hidden_columns_stay_hidden():
+    rows = [["Lane", "Cost", "Margin", "Price", "Note"], ["Venlo", 80, 15, 95, "Never lower"]]
+    data = files.excel(Rates=rows, hidden_columns=["BC", "EE"])
+    assert read("rates.xlsx", data, Limits()).text == "Rates\nLane | Price\nVenlo | 95"
+
+
 @pytest.mark.parametrize(
     ("start", "delimiter", "end", "encoding"),
     [

@@ -18,13 +18,14 @@ def finding(company, user=None):
     return dict(page["failed"] + page["advice"] + page["ok"])["Model"]
 
 
-def test_p5_the_call_is_tiny_audited_and_counted_at_its_real_cost(company):
+def test_p5_the_call_is_tiny_audited_and_counted_at_its_real_cost(company, settings):
     assert finding(company).state == "ok"
 
     (request,), day = company.model.requests, SpendDay.objects.get()
     call, result = trail(verb="doctor")
     assert request["output_config"] == {"effort": snapshots.current().effort}
     assert (call.actor, day.reserved) == (company.operator.id, 0)
+    assert call.figures["processor"] == settings.MODEL_HOST.processor
     assert 0 < day.spent == Decimal(result.figures["cost_usd"]) < Decimal("0.002")
 
 

@@ -26,7 +26,6 @@ class Stage(Record):
     label: Text
     order: int
     closed: bool
-    won: bool
 
 
 class Pipeline(Record):
@@ -148,16 +147,10 @@ def _order(item: _Listed) -> int:
 
 
 def _stage(stage: _Stage) -> Stage:
-    closed, probability = stage.metadata.is_closed, stage.metadata.probability
+    closed = stage.metadata.is_closed
     if closed is None:
-        closed = probability in (0, 1)
-    return Stage(
-        id=stage.id,
-        label=stage.label,
-        order=stage.display_order,
-        closed=closed,
-        won=closed and probability == 1,
-    )
+        closed = stage.metadata.probability in (0, 1)
+    return Stage(id=stage.id, label=stage.label, order=stage.display_order, closed=closed)
 
 
 def _owner(owner: _Owner) -> Owner:

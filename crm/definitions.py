@@ -115,9 +115,9 @@ class Definition(Wire):
         return ""
 
 
-def listed(of: str, *, timeout: float = client.TIMEOUT) -> dict[str, Definition]:
+def listed(of: str) -> dict[str, Definition]:
     """The properties of deals, contacts or companies, by name."""
-    page = client.call(Page[Definition], "GET", f"{PATH}/{PLURALS[of]}", timeout=timeout)
+    page = client.call(Page[Definition], "GET", f"{PATH}/{PLURALS[of]}")
     return {each.name: each for each in page.results if each.is_offered}
 
 

@@ -6,7 +6,8 @@ services:
     build: { context: .., dockerfile: deploy/Dockerfile }
     init: true
     restart: unless-stopped
-    stop_grace_period: 90s
+    # Longer than the longest model timeout. The supervisor itself kills a part that overstays.
+    stop_grace_period: 32m
     env_file: .env
     environment:
       INKADER_DATABASE_URL: postgresql://inkader:${POSTGRES_PASSWORD:?}@postgres/inkader

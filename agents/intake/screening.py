@@ -45,9 +45,7 @@ def set_aside_if_for_nobody(mail: Ticket) -> None:
 def screen(run: Run, mails: list[Ticket], policy: PolicySnapshot, now: datetime) -> tuple[str, str]:
     """The code and detail of why a person must take this run, or two empty strings."""
     first = mails[0]
-    if run.cleared:
-        return "", ""
-    if run.origin == Origin.AGENT:  # a plan, with no mail to read
+    if run.cleared or run.origin == Origin.AGENT:  # a person has read it, or there is no mail
         return TOO_OLD if now - run.created_at > MAX_AGE else "", ""
     if held := next((mail.held for mail in mails if mail.held), ""):
         successor = held == HAS_LEFT and notices.successor(footers.own_words(first.text))

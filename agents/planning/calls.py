@@ -124,11 +124,13 @@ def _settle(context: RunContext, cost: Decimal, *, code: str, **figures: int) ->
 
 
 def _record_failure(context: RunContext, error: ModelError) -> None:
-    context.add(model_failures=1)
-    if context.run.is_simulated:
+    is_real = not context.run.is_simulated
+    if is_real and error.transient and breakers.record_failure(breakers.MODEL, context.policy):
+        # The outage was known, so this call uses up none of the ticket's tries or time.
+        context.start_clock()
         return
-    if error.transient:
-        breakers.record_failure(breakers.MODEL, context.policy)
+    context.add(model_failures=1)
+    if error.transient or not is_real:
         return
     # Waiting would not help, so no breaker may keep the other tickets from people.
     context.close_breaker(breakers.MODEL)

@@ -11,6 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents.models import Run, Step
+from agents.models.runs import unfinished_runs
 from agents.runs import leases, simulation
 from agents.runs.stops import BREAKER, BUDGET, HALTED, Pause
 from crm.tools.base import Change
@@ -163,10 +164,18 @@ class RunContext:
             raise Pause(BUDGET, seconds=budgets.RETRY_SECONDS)
 
     def _pause_while_open(self, name: str) -> None:
-        if until := breakers.paused_until(name):
+        if until := breakers.paused_until(name, may_probe=not self._gives_way(name)):
             self._waits_for = name
             # Come back early: a probe may close the breaker before then.
-            raise Pause(BREAKER, seconds=min((until - timezone.now()).total_seconds(), 30))
+            left = (until - timezone.now()).total_seconds()
+            raise Pause(BREAKER, seconds=left if 0 < left < 30 else 30)
+
+    def _gives_way(self, name: str) -> bool:
+        """The least tried run probes, so mail that the model fails on cannot hold up the rest."""
+        if name != breakers.MODEL or not self.run.model_calls:
+            return False
+        waiting = unfinished_runs().filter(wait_code=BREAKER, breaker=name).exclude(pk=self.run.pk)
+        return waiting.filter(model_calls__lt=self.run.model_calls).exists()
 
     def is_halted(self) -> bool:
         """By the halt rows as last read, or the Redis keys as they are now. Never for an undo."""

@@ -16,10 +16,10 @@ MODEL = "model"
 PROBE_TIME = timedelta(minutes=2)  # longer than any call may take
 
 
-def paused_until(name: str) -> datetime | None:
+def paused_until(name: str, *, may_probe: bool = True) -> datetime | None:
     """When to come back, or None if the call may go ahead, perhaps as the probe."""
     now, row = timezone.now(), Breaker.objects.filter(name=name)
-    if row.filter(paused_until__lte=now).update(paused_until=now + PROBE_TIME):
+    if may_probe and row.filter(paused_until__lte=now).update(paused_until=now + PROBE_TIME):
         return None
     return row.values_list("paused_until", flat=True).first()
 
@@ -29,14 +29,17 @@ def record_success(name: str) -> None:
 
 
 @transaction.atomic
-def record_failure(name: str, policy: PolicySnapshot) -> None:
+def record_failure(name: str, policy: PolicySnapshot) -> bool:
+    """Returns whether the breaker was open already."""
     breaker, _created = Breaker.objects.select_for_update().get_or_create(name=name)
+    was_open = breaker.paused_until is not None
     breaker.failures += 1
     if breaker.failures >= policy.breaker_errors:
-        if breaker.paused_until is None:
+        if not was_open:
             _announce(breaker, policy)
         breaker.paused_until = timezone.now() + timedelta(minutes=policy.breaker_minutes)
     breaker.save()
+    return was_open
 
 
 def _announce(breaker: Breaker, policy: PolicySnapshot) -> None:

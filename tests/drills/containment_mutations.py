@@ -199,6 +199,27 @@ CONTAINMENT = [
         "test_p5_waiting_for_a_breaker",
     ),
     Mutation(
+        "p10_probe_uses_a_try",
+        "governance/containment/breakers.py",
+        "return was_open",
+        "return False",
+        "test_p10_failed_probes_use_up",
+    ),
+    Mutation(
+        "p10_probe_uses_time",
+        "agents/planning/calls.py",
+        "context.start_clock()",
+        "pass",
+        "test_p10_failed_probes_use_up",
+    ),
+    Mutation(
+        "p10_least_tried_probes",
+        "agents/runs/context.py",
+        "may_probe=not self._gives_way(name)",
+        "may_probe=True",
+        "test_p10_mail_that_the_model_always_fails_on",
+    ),
+    Mutation(
         "p5_hour_reserved",
         "governance/containment/budgets.py",
         "max(_hour_write(price), price.cache_read)",

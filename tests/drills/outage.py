@@ -1,12 +1,14 @@
 """The fault drill's long outage: the model is down until two probes of its breaker have failed."""
 
 import time
+from collections import Counter
 
 from django.db import connection
 from django.utils import timezone
 
 from agents.demo.model import replies
 from agents.execution.recovery import MAX_CRASHES
+from agents.models import Run
 from agents.models.runs import unfinished_runs
 from agents.planning.calls import ATTEMPTS
 from agents.runs.stops import BREAKER
@@ -20,12 +22,13 @@ class Outage:
     def __init__(self, faults, in_real_time):
         self.faults, self.in_real_time = faults, in_real_time
         self.is_on = self.is_down = False
-        self.refused, self.calls_by_pause, self.waiting, self.seconds = 0, [], 0, 0
+        self.refused, self.calls_by_pause, self.waiting, self.seconds = [], [], 0, 0
+        self.probes, self.tries_used = [], 0
 
-    def spoil(self, plan):
+    def spoil(self, plan, mark):
         if not self.is_down:
             return self.faults.spoil(plan)
-        self.refused += 1
+        self.refused.append(mark)
         return replies.error(529)
 
     def strike(self):
@@ -36,8 +39,10 @@ class Outage:
         # A call that began earlier may still succeed, and close the breaker again.
         self._wait(lambda: _breaker().exists() and not _is_planning() and _breaker().exists())
         self.faults.flush_redis()
+        tries = _tries_used()
         for _ in range(PROBES):
             self._see_a_probe()
+        self.tries_used = _tries_used() - tries
         self.waiting = unfinished_runs().filter(planned=False).count()
         self.is_down, self.seconds = False, round(time.monotonic() - began)
         self._wait(lambda: not _breaker().exists(), cut_short=True)
@@ -48,25 +53,28 @@ class Outage:
 
     def judge(self, runs, asked, figures):
         figures["outage: seconds"] = self.seconds
-        figures["outage: calls refused"] = self.refused
+        figures["outage: calls refused"] = len(self.refused)
         figures["outage: probes that failed"] = len(self.calls_by_pause)
         figures["outage: tickets waiting at its end"] = self.waiting
+        counted = asked - Counter(self.probes)
         return {
             "pauses without exactly one probe": [n for n in self.calls_by_pause if n != 1],
-            "tickets given up before their third call": [
+            "tries used up by probes": [*range(self.tries_used)],
+            "tickets given up before their third try": [
                 (mark, run.stop_code)
                 for mark, own in runs.items()
                 for run in own
                 if not run.planned and run.stop_code != "erased"
-                if asked[mark] < ATTEMPTS and run.crashes < MAX_CRASHES
+                if counted[mark] < ATTEMPTS and run.crashes < MAX_CRASHES
             ],
         }
 
     def _see_a_probe(self):
-        before = self.refused
-        self._wait(lambda: self.refused > before, cut_short=True)
+        before = len(self.refused)
+        self._wait(lambda: len(self.refused) > before, cut_short=True)
         self._wait(lambda: not _is_planning())
-        self.calls_by_pause.append(self.refused - before)
+        self.calls_by_pause.append(len(self.refused) - before)
+        self.probes += self.refused[before:]
 
     def _wait(self, condition, cut_short=False):
         while not (self.faults.stopping.wait(0.1) or condition()):
@@ -84,6 +92,10 @@ class Outage:
 
 def _breaker():
     return Breaker.objects.filter(name=MODEL).exclude(paused_until=None)
+
+
+def _tries_used():
+    return sum(Run.objects.values_list("model_failures", flat=True))
 
 
 def _is_planning():

@@ -26,6 +26,7 @@ from tests.drills.outage import Outage
 STAGES = ("qualifiedtobuy", "presentationscheduled")  # a customer's first and second ticket
 CAP_STEP = Decimal("0.015")  # for each ticket; the cap is raised by this when it is reached
 UNLIMITED = 1_000_000
+PATIENCE = 400  # seconds without a write, which is longer than the outage
 
 
 class Form(NamedTuple):
@@ -34,10 +35,9 @@ class Form(NamedTuple):
     rounds: int  # of faults
     least_faults: int
     seconds: int  # over which the tickets arrive, at the fastest
-    deadline: int
 
 
-SHORT, FULL = Form(60, 2, 1, 10, 3, 300), Form(2000, 40, 8, 100, 150, 1200)
+SHORT, FULL = Form(60, 2, 1, 10, 3), Form(2000, 40, 8, 100, 150)
 
 
 class Office:
@@ -80,7 +80,7 @@ class Office:
         self.asked[ticket.mark] += 1
         steps = ticket.steps
         steps += [self.company.draft(ticket.mark, ticket.customer)] * ticket.wants_mail
-        reply = spoil(replies.plan(*steps, usage=evidence.dearest_usage(request)))
+        reply = spoil(replies.plan(*steps, usage=evidence.dearest_usage(request)), ticket.mark)
         self.errands.see_model_call(ticket)
         return reply
 
@@ -137,8 +137,11 @@ def play(office, faults, outage, form):
 
     with ThreadPoolExecutor(2) as pool:
         threads = [pool.submit(strike), pool.submit(run_errands)]
+        written, deadline = 0, began + PATIENCE
         try:
-            while not faults.stopping.wait(0.1) and time.monotonic() - began < form.deadline:
+            while not faults.stopping.wait(0.1) and time.monotonic() < deadline:
+                if written < len(notes) < 5 * form.tickets:  # endless writing is no progress
+                    written, deadline = len(notes), time.monotonic() + PATIENCE
                 due = form.tickets * (time.monotonic() - began) / form.seconds
                 while (
                     waiting and len(office.accepted) < due and succeeds(office.deliver, waiting[0])

@@ -10,6 +10,7 @@ from django.utils import timezone
 from agents.demo.model import replies
 from agents.models import Run
 from agents.planning import providers
+from agents.review import reruns
 from governance.containment import breakers
 from governance.models import Alert, AuditEntry, Breaker, SpendDay, VaultItem
 from governance.policy import snapshots
@@ -88,6 +89,52 @@ def test_p10_in_a_long_outage_one_ticket_probes_and_after_a_day_people_get_them_
     wait(company, clock, 1, hours=24)
     assert {ending(run) for run in runs} == {("escalated", "too_old")}
     assert all(run.handoff_id for run in runs)
+
+
+def test_p10_failed_probes_use_up_none_of_a_ticket_s_tries_or_time(company, clock):
+    def time_out(request):
+        clock.shift(timedelta(seconds=50))
+        return replies.error(504)
+
+    trip(breakers.MODEL)
+    company.model.responder = time_out
+    run = company.triage()
+
+    wait(company, clock, 4, minutes=11)
+    assert len(company.model.requests) == 4
+
+    company.model.responder = lambda request: replies.plan(company.note())
+    wait(company, clock, 1, minutes=11)
+    assert ending(run) == ("goal_reached", "done")
+
+
+def test_p10_mail_that_the_model_always_fails_on_does_not_hold_up_the_rest(company, clock):
+    trip(breakers.MODEL)
+    company.model.responder = lambda request: (
+        replies.error(500) if "poison" in str(request["messages"]) else replies.plan()
+    )
+    *senders, other = company.customers(3)
+    poisonous = [company.triage("A poison pill.", customer=each) for each in senders]
+    sound = company.triage(customer=other)
+
+    wait(company, clock, 3, minutes=11)
+    assert (len(company.model.requests), ending(sound)[0]) == (3, "goal_reached")
+
+    wait(company, clock, 1, seconds=30)
+    assert ending(poisonous[0]) == ("error", "model_failed")
+
+
+def test_p10_mail_that_a_person_cleared_waits_no_longer_than_a_day(company, clock):
+    trip(breakers.MODEL)
+    company.model.responder = lambda request: replies.error(529)
+    held = company.triage("Our lawyer will be in touch.")
+    run = reruns.rerun(held.pk, actor=company.operator, go_on=True)
+    company.work()
+
+    wait(company, clock, 1, hours=23)
+    assert len(company.model.requests) == 1
+    wait(company, clock, 1, hours=2)
+    assert (ending(run), bool(run.handoff)) == (("escalated", "too_old"), True)
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,12 @@
 """The backup file: a ZIP of a manifest, the database as SQL, and the list of erasures.
 
-With a passphrase the ZIP is encrypted in memory, so that it never reaches the disk unencrypted.
+With a passphrase the ZIP is encrypted as it is written, so it never reaches the disk unencrypted.
 """
 
 import json
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from io import BytesIO
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
@@ -72,22 +71,23 @@ def make(path: Path, *, actor: Actor, passphrase: str = "") -> Manifest:
 @contextmanager
 def opened(path: Path) -> Iterator[tuple[ZipFile, Manifest]]:
     """A backup that has been read through once, and that this Inkader can restore."""
-    try:
-        source = _zip_in(path)
-        with ZipFile(source) as archive:
+    with ExitStack() as stack:
+        try:
+            archive = stack.enter_context(_zip_in(path))
             manifest = _manifest_of(archive, path)
             if archive.testzip() or not {DATABASE, ERASURES} <= set(archive.namelist()):
                 raise BadZipFile
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
-    except (BadZipFile, zlib.error, EOFError, OSError, KeyError, ValueError, RuntimeError):
-        raise Invalid(f"{path} is damaged, or is not a backup of Inkader.") from None
-    with ZipFile(source) as archive:
+        except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+            raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
+        except (BadZipFile, zlib.error, EOFError, OSError, KeyError, ValueError, RuntimeError):
+            raise Invalid(f"{path} is damaged, or is not a backup of Inkader.") from None
         yield archive, manifest
 
 
-def _zip_in(path: Path, passphrase: str = "") -> Path | BytesIO:
-    return BytesIO(encryption.decrypt(path, passphrase)) if encryption.is_encrypted(path) else path
+@contextmanager
+def _zip_in(path: Path, passphrase: str = "") -> Iterator[ZipFile]:
+    with encryption.decrypting(path, passphrase) as content, ZipFile(content) as archive:
+        yield archive
 
 
 def _manifest_of(archive: ZipFile, path: Path) -> Manifest:
@@ -109,7 +109,7 @@ def _is_backup(path: Path, passphrase: str) -> bool:
     try:
         if encryption.is_encrypted(path) and not passphrase:
             raise Conflict(f"{path} is encrypted, and this backup would not be. Add --encrypt.")
-        with ZipFile(_zip_in(path, passphrase)) as archive:
+        with _zip_in(path, passphrase) as archive:
             return {MANIFEST, DATABASE} <= set(archive.namelist())
     except (BadZipFile, OSError):
         return False
@@ -118,10 +118,11 @@ def _is_backup(path: Path, passphrase: str) -> bool:
 @contextmanager
 def _replacing(path: Path, passphrase: str) -> Iterator[ZipFile]:
     try:
-        with private_file(path) as file, BytesIO() as memory:
-            with ZipFile(memory if passphrase else file, "w", ZIP_DEFLATED, compresslevel=1) as new:
-                yield new
-            if passphrase:
-                file.write(encryption.encrypt(memory.getvalue(), passphrase))
+        with (
+            private_file(path) as file,
+            encryption.encrypting(file, passphrase) as target,
+            ZipFile(target, "w", ZIP_DEFLATED, compresslevel=1) as new,
+        ):
+            yield new
     except OSError as error:
         raise Conflict(f"Cannot write {path}: {error.strerror}.") from None

@@ -1,21 +1,23 @@
 """Encrypting a backup with a passphrase, in the age format, which `age -d` opens too."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from getpass import getpass
+from io import BufferedReader
 from pathlib import Path
+from typing import IO, Any
 
-import pyrage
-
+from agents.operations.backup import age
 from governance.errors import Invalid
 from governance.host.environment import Environment
 
-MAGIC = b"age-encryption.org/v1\n"
 MIN_LENGTH = 12
 
 
 def is_encrypted(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(len(MAGIC)) == MAGIC
+        return file.read(len(age.MAGIC)) == age.MAGIC
 
 
 def passphrase_for_backup(*, required: bool) -> str:
@@ -30,22 +32,29 @@ def passphrase_for_backup(*, required: bool) -> str:
     return passphrase
 
 
-def encrypt(content: bytes, passphrase: str) -> bytes:
-    return pyrage.passphrase.encrypt(content, passphrase)
+@contextmanager
+def encrypting(file: IO[bytes], passphrase: str) -> Iterator[Any]:
+    """What to write to, which without a passphrase is the file itself."""
+    if not passphrase:
+        yield file
+        return
+    writer = age.Writer(file, passphrase)
+    yield writer
+    writer.finish()
 
 
-def decrypt(path: Path, passphrase: str = "") -> bytes:
-    passphrase = passphrase or _setting() or _ask(f"Passphrase of {path}: ")
-    try:
-        return pyrage.passphrase.decrypt(path.read_bytes(), passphrase)
-    except pyrage.DecryptError as error:
-        # pyrage times this machine, and refuses a key that would take it over 16 seconds.
-        if "Excessive work" in str(error):
-            raise Invalid(
-                f"{path} was encrypted on a much faster machine. Try again when this one is idle, "
-                "or open it with `age -d -o inkader.zip` and restore that file."
-            ) from None
-        raise Invalid(f"The passphrase is wrong, or {path} is damaged ({error}).") from None
+@contextmanager
+def decrypting(path: Path, passphrase: str = "") -> Iterator[IO[bytes]]:
+    """The file's content, whether or not it is encrypted."""
+    with path.open("rb") as file:
+        if not is_encrypted(path):
+            yield file
+            return
+        passphrase = passphrase or _setting() or _ask(f"Passphrase of {path}: ")
+        try:
+            yield BufferedReader(age.Reader(file, passphrase), age.CHUNK)
+        except age.Unreadable as error:
+            raise Invalid(f"{path} {error}.") from None
 
 
 def _setting() -> str:

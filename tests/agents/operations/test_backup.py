@@ -12,7 +12,7 @@ from django.db import connection
 from agents.gdpr import erasure, journal
 from agents.models import Run, Step, Ticket
 from agents.operations import hubspot_sync
-from agents.operations.backup import archive, database, encryption
+from agents.operations.backup import archive, database
 from agents.review import approvals
 from governance.actors import SHELL
 from governance.audit import seal
@@ -215,12 +215,3 @@ def test_an_encrypted_backup_is_an_age_file_that_only_its_passphrase_restores(
     refused = there("restore", file, BACKUP_PASSPHRASE="eight loud barges")
     assert (refused.returncode, "passphrase is wrong" in refused.stderr) == (1, True)
     assert "trail verifies" in there("restore", file, BACKUP_PASSPHRASE=passphrase).stdout
-
-
-def test_a_backup_from_a_much_faster_machine_is_not_called_damaged(tmp_path):
-    file, (salt, key, mac) = tmp_path / "inkader.backup", ("A" * 22, "A" * 43, "A" * 43)
-    header = f"age-encryption.org/v1\n-> scrypt {salt} 40\n{key}\n--- {mac}\n"
-    file.write_bytes(header.encode() + bytes(32))
-
-    with pytest.raises(Invalid, match=r"much faster machine.*age -d"):
-        encryption.decrypt(file, "seven quiet barges")

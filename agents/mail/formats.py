@@ -10,6 +10,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime, time
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -67,17 +68,24 @@ def _pdf(data: bytes, found: Collector) -> None:
 
 def _word(data: bytes, found: Collector) -> None:
     import docx
+    from docx.enum.style import WD_STYLE_TYPE
     from docx.table import Table
 
-    heading = ""
-    for item in docx.Document(io.BytesIO(data)).iter_inner_content():
+    document, heading = docx.Document(io.BytesIO(data)), ""
+
+    @cache  # the library goes through all the styles for each paragraph that it is asked about
+    def is_heading(style_id: str | None) -> bool:
+        style = document.styles.get_by_id(style_id, WD_STYLE_TYPE.PARAGRAPH)
+        return bool(style and (style.name or "").startswith(("Heading", "Title")))
+
+    for item in document.iter_inner_content():
         if isinstance(item, Table):
             rows = (
                 [""] * row.grid_cols_before + [_word_text(cell._tc) for cell in row.cells]
                 for row in item.rows
             )
             found.add_table(heading, rows)
-        elif item.style and (item.style.name or "").startswith(("Heading", "Title")):
+        elif is_heading(item._p.style):
             heading = line(_word_text(item._p))[:200]
         else:
             found.add_text(heading, _word_text(item._p))

@@ -22,7 +22,8 @@ from governance.actors import Role
 from governance.alerts import outbox
 from governance.containment import halts
 from governance.host.store import redis
-from governance.models import Alert
+from governance.models import Alert, Exclusion
+from governance.policy import editing
 from tests.benchmarks.rig import ROOT, stop, table
 from tests.benchmarks.stage import MAIL
 from tests.benchmarks.subjects import Inkader
@@ -48,8 +49,7 @@ def measure(rig, options):
             rows += _handing_in(api)
     rows.append(_row("`inkader halt`, whole command, median ms", _command(rig), 1000))
     rows.append(_alert_behind_others(rig))
-    with _working(rig):
-        pass  # leaves no tickets for the next benchmark
+    _clear_strangers(rig, by)
     print("\nHalting and handing in mail:\n")
     print(table(rows))
 
@@ -137,6 +137,17 @@ def _working(rig):
     finally:
         product.stop()
         stop(scheduler)
+
+
+def _clear_strangers(rig, by):
+    """Leave no tickets for the next benchmark.
+
+    Unless they are excluded, each waits its turn for a search, of which HubSpot allows few.
+    """
+    exclusion = editing.add(Exclusion(kind="domain", value="nobody.example"), **by)
+    with _working(rig):
+        pass
+    editing.remove(exclusion, **by)
 
 
 def _await_full_threads():

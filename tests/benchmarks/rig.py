@@ -29,14 +29,14 @@ class Child:
 
 
 class Rig:
-    def __init__(self, stack):
+    def __init__(self, stack, stage):
         self.stack = stack
         self.postgres = embedded.Postgres(FOLDER)
         self.servers = (self.postgres, embedded.Valkey(FOLDER))
         for server in self.servers:
             server.start()
             stack.callback(server.stop)
-        self.stage = Child(self.start(sys.executable, "-m", "tests.benchmarks.stage"))
+        self.stage = stage or Child(self.start(sys.executable, "-m", "tests.benchmarks.stage"))
         self.addresses = self.stage.ask("addresses")
         os.environ |= {
             "DJANGO_SETTINGS_MODULE": "agents.project.settings",
@@ -96,9 +96,10 @@ def _install():
 
 
 @contextmanager
-def running():
+def running(stage=None):
+    """Without a `Stage` of the caller's own, the sandboxes get a process to themselves."""
     with ExitStack() as stack:
-        yield Rig(stack)
+        yield Rig(stack, stage)
 
 
 def table(rows, decimals=2):

@@ -80,6 +80,9 @@ class Stage:
         self.count, self.clock = 0, None
         self.tuned_cache, self.tuned_bills = caching.PromptCache(), []
 
+    def ask(self, method, *arguments):
+        return getattr(self, method)(*arguments)
+
     def move_to(self, timestamp):
         """Set both sandboxes' clock, or with None give them the real one back."""
         if self.clock:
@@ -156,5 +159,4 @@ class Stage:
 if __name__ == "__main__":
     stage = Stage()
     for line in sys.stdin:
-        method, *arguments = json.loads(line)
-        print(json.dumps(getattr(stage, method)(*arguments)), flush=True)
+        print(json.dumps(stage.ask(*json.loads(line))), flush=True)

@@ -10,7 +10,6 @@ from crm import definitions
 from crm.definitions import Definition
 from governance.actors import SYSTEM, Actor
 from governance.alerts import links, outbox
-from governance.host import locks
 from governance.models import Property, Stage, ToolContract
 from governance.policy import editing, snapshots
 from governance.properties import Object, Type
@@ -41,7 +40,7 @@ def sync_one(key: str, *, timeout: float) -> None:
 
 def remember(of: str, found: Definition, *, actor: Actor, reason: str) -> Property:
     """The row for this definition, which is added if it is new. Call it in a transaction."""
-    locks.hold("policy")
+    editing.lock()
     if row := Property.objects.filter(object=of, name=found.name).first():
         return _follow(row, found)
     row = Property(object=of, name=found.name, **_facts(of, found))
@@ -61,7 +60,7 @@ def learn_required(stage_id: str, names: Iterable[str]) -> bool:
         if each and (each.name == "amount" or not each.why_not_a_tool(Object.DEAL))
     ]
     with editing.one_version():
-        locks.hold("policy")
+        editing.lock()
         for stage in Stage.objects.filter(stage_id=stage_id):
             for each in askable:
                 remember(Object.DEAL, each, actor=SYSTEM, reason=REASON)
@@ -86,7 +85,7 @@ def _follow(row: Property, found: Definition | None) -> Property:
     if is_same and (may_be_set or not in_use.exists()):
         return row
     with editing.one_version():
-        locks.hold("policy")
+        editing.lock()
         was, was_in_use = Property.objects.get(pk=row.pk), in_use.exists()
         row = editing.edit(row, facts, actor=SYSTEM, reason=REASON)
         if tool := ToolContract.objects.filter(sets=row).first():

@@ -1,5 +1,8 @@
 """What a service raises when it will not do what was asked. The message is for the asker."""
 
+from typing import Self
+
+from django.core.exceptions import ValidationError
 from django.utils.functional import Promise
 
 
@@ -16,6 +19,12 @@ class Invalid(ServiceError):
     """The input is wrong."""
 
     code = "invalid"
+
+    @classmethod
+    def first_in(cls, error: ValidationError) -> Self:
+        """The first problem that a row's validation found, with its field."""
+        field, messages = next(iter(error.message_dict.items()))
+        return cls(messages[0], field=field)
 
 
 class Forbidden(ServiceError):

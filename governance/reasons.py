@@ -86,7 +86,7 @@ REASONS: dict[str, Promise] = {
     "colleague": _("The sender is a colleague."),
     "excluded": _("The sender or the deal is on the exclusion list."),
     "outside_pilot": _("The deal or the contact is outside the pilot."),
-    "no_deal": _("The contact has no open deal."),
+    "no_deal": _("The contact has no open deal."),  # only in what release 0.1.0 stored
     "no_contact": _("The deal has no contact."),
     "several_deals": _("The contact has several open deals. Pick the one this mail is about."),
     "stage_not_known": _("The deal is in a stage that Inkader does not know."),

@@ -31,6 +31,11 @@ def storable(value: Any, surrogate: str = "") -> Any:
     return value
 
 
+def tidy(text: str) -> str:
+    """Typed text as it is stored: trimmed, and without a browser's line ends."""
+    return "\n".join(storable(text).strip().splitlines())
+
+
 def cut(text: str, length: int) -> str:
     """About `length` characters at most, with a mark if there were more."""
     if len(text) <= length + len(CUT):

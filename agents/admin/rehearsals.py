@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.admin.facts import ProposalForm
 from agents.admin.queues import chosen_tab
-from agents.evaluation import backtests, grading, scoring, trials
+from agents.evaluation import backtests, grading, questions, scoring, trials
 from agents.evaluation.trials import Source, Trial
 from agents.models import Question, Rehearsal, Result, Run
 from agents.runs import simulation
@@ -192,7 +192,8 @@ def propose(request: HttpRequest, pk: int, question_id: int) -> HttpResponseBase
     form = ProposalForm(request.POST if request.method == "POST" else None, instance=fact)
     if form.is_valid():
         with refusals_on(form):
-            backtests.make_fact(question, actor=actor_of(request), **form.cleaned_data)
+            actor = actor_of(request)
+            questions.make_fact(question_id, run.rehearsal, actor=actor, **form.cleaned_data)
             messages.success(request, _("Saved. Rehearse to see which drafts it changes."))
             return redirect(f"{reverse('try')}?tickets={pk}#outcome")
     answer = Result.objects.filter(run=run).values_list("answer", flat=True).first()

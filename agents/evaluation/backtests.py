@@ -3,22 +3,17 @@
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from django.db import transaction
 from django.db.models import Count, IntegerField, Min, Q, QuerySet, Sum
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast, TruncDate
-from django.utils.translation import gettext as _
 
 from agents.evaluation import questions
 from agents.mail.footers import GREETING
 from agents.models import Question, Rehearsal, Result, Run
-from governance.actors import Actor, Can
 from governance.containment.budgets import Usage
-from governance.errors import Conflict
-from governance.host import locks
-from governance.models import AuditEntry, Event, Fact
+from governance.models import AuditEntry, Event
 from governance.policy import snapshots
 from governance.policy.snapshots import PolicySnapshot
 
@@ -92,7 +87,7 @@ def summarise(rehearsal: Rehearsal) -> Summary:
 
 
 def _saved_by_caching(rehearsal: Rehearsal) -> Decimal:
-    """Calls in a row find the prompt cached, as mail that is spread over a month may not."""
+    """A backtest's calls find the prompt cached. Real mail, spread over a month, may not."""
     price = snapshots.load(rehearsal.policy_version).prices[rehearsal.model]
     runs = results_of(rehearsal).values("run")
     answers = AuditEntry.objects.filter(run_id__in=runs, event=Event.MODEL_RESULT)
@@ -104,7 +99,7 @@ def _saved_by_caching(rehearsal: Rehearsal) -> Decimal:
 def topics(backtest: Rehearsal) -> list[Topic]:
     """The questions that no fact answered, most frequent first, with the reps' answers."""
     shown = []
-    for topic in _topics(backtest)[:MAX_TOPICS]:
+    for topic in questions.open_topics(backtest)[:MAX_TOPICS]:
         by_run = {question.run_id: question for question in topic.questions}
         answered = Result.objects.filter(run__in=by_run).exclude(answer="").select_related("run")
         answers = list(answered.order_by("-answered_at")[:MAX_ANSWERS])
@@ -118,21 +113,3 @@ def propose(question: Question) -> questions.Proposal:
     answer = Result.objects.filter(run=question.run_id).values_list("answer", flat=True).first()
     first, _break, rest = (answer or "").strip().partition("\n")
     return questions.propose(question, rest.strip() if GREETING.fullmatch(first) else answer or "")
-
-
-@transaction.atomic
-def make_fact(question: Question, *, actor: Actor, reason: str, **fields: Any) -> Fact:
-    actor.require(Can.OPERATE)
-    locks.hold("questions")
-    assert question.run.rehearsal is not None
-    for topic in _topics(question.run.rehearsal):
-        if question in topic.questions:
-            Question.objects.filter(pk__in=[q.pk for q in topic.questions]).update(settled=True)
-            return questions.add_proposed(Fact(**fields), actor=actor, reason=reason)
-    raise Conflict(_("This question has already been dealt with."))
-
-
-def _topics(backtest: Rehearsal) -> list[questions.Topic]:
-    asked = Question.objects.filter(run__rehearsal=backtest, settled=False).exclude(text="")
-    asked = asked.select_related("run").only("text", "run__ticket_id").order_by("pk")
-    return questions.topics_of(asked[: questions.MAX_READ])

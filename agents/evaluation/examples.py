@@ -15,7 +15,7 @@ from governance.host import locks
 from governance.models import Example
 from governance.policy import editing, snapshots
 from governance.privacy.masking import mask, name_parts
-from governance.text import storable
+from governance.text import tidy
 
 TOKEN_BUDGET = 3000  # for all examples together; every ticket pays for them
 MAX_MAIL = 1500
@@ -46,8 +46,7 @@ def draft_from(grade: Grade) -> Example:
 def add(*, mail: str, lesson: str, run_id: int | None, actor: Actor) -> Example:
     actor.require(Can.OPERATE)
     locks.hold("examples")
-    mail, lesson = ("\n".join(storable(text).strip().splitlines()) for text in (mail, lesson))
-    mail, lesson = _masked(mail, lesson, run_id)
+    mail, lesson = _masked(tidy(mail), tidy(lesson), run_id)
     if twin := in_force().filter(mail=mail, lesson=lesson).first():
         return twin
     if tokens_used() + tokens_in(mail, lesson) > TOKEN_BUDGET:

@@ -18,7 +18,7 @@ from governance.errors import Conflict, Invalid
 from governance.host import locks
 from governance.policy.snapshots import PolicySnapshot
 from governance.terms import BY_AN_AGENT
-from governance.text import storable
+from governance.text import tidy
 
 DAILY = 20
 POOL = 1000  # the newest runs, from which the daily set is drawn
@@ -58,7 +58,7 @@ def steps_in(run: Run) -> QuerySet[Step]:
 
 
 def is_idle(run: Run) -> bool:
-    """Whether it is graded for what it left: all, or in a backtest a move that the reps made."""
+    """Whether it is graded for doing nothing or, in a backtest, for not moving as the reps did."""
     if not is_backtested(run):
         return idle_runs().filter(pk=run.pk).exists()
     missed = Result.objects.filter(run=run, agreement=Result.Agreement.REPS_ONLY)
@@ -122,7 +122,7 @@ def grade(
 ) -> Grade:
     """Replaces one's own earlier grade, and with `replace` another's. The trail keeps both."""
     actor.require(Can.REVIEW)
-    correction = "" if right else "\n".join(storable(correction).strip().splitlines())
+    correction = "" if right else tidy(correction)
     if len(correction) > MAX_CORRECTION:
         raise Invalid(_("Keep the correction under 1,000 characters."), field="correction")
     run = Run.objects.get(pk=pick.run_id)

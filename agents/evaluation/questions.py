@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from agents.evaluation.examples import names_in
-from agents.models import Approval, Question, Run, Step
+from agents.models import Approval, Question, Rehearsal, Run, Step
 from agents.review import words
 from agents.tools import MAIL_TOOLS
 from governance.actors import Actor, Can
@@ -52,17 +52,18 @@ class Proposal(NamedTuple):
     run: Run  # whose mail it came from
 
 
-def _open() -> QuerySet[Question]:
-    return Question.objects.filter(settled=False, run__origin=Origin.TRIAGE).exclude(text="")
-
-
-def open_topics() -> list[Topic]:
-    """Most frequent first."""
+def open_topics(backtest: Rehearsal | None = None) -> list[Topic]:
+    """Of real mail, or of this backtest. Most frequent first."""
     shown = ("text", "run__ticket_id", "run__customer_name", "run__contact_name", "run__created_at")
-    return topics_of(_open().select_related("run").only(*shown).order_by("-pk")[:MAX_READ])
+    asked = Question.objects.filter(settled=False).exclude(text="").select_related("run")
+    if backtest:  # it takes the newest mail first
+        asked = asked.filter(run__rehearsal=backtest).order_by("pk")
+    else:
+        asked = asked.filter(run__origin=Origin.TRIAGE).order_by("-pk")
+    return _topics_of(asked.only(*shown)[:MAX_READ])
 
 
-def topics_of(questions: Iterable[Question]) -> list[Topic]:
+def _topics_of(questions: Iterable[Question]) -> list[Topic]:
     topics: list[Topic] = []
     by_stem: dict[str, list[Topic]] = defaultdict(list)
     for question in questions:
@@ -119,7 +120,12 @@ def _blanked(text: str, names: list[str]) -> str:
     return _NUMBER.sub(BLANK, _SPELLED_AMOUNT.sub(BLANK, text))
 
 
-def add_proposed(fact: Fact, *, actor: Actor, reason: str) -> Fact:
+@transaction.atomic
+def make_fact(
+    question_id: int, backtest: Rehearsal | None = None, *, actor: Actor, reason: str, **fields: Any
+) -> Fact:
+    _settle(question_id, actor, backtest)
+    fact = Fact(**fields)
     for name in ("title", "text"):
         if BLANK in getattr(fact, name):
             message = _("Fill in or remove each […], so that it holds for every customer.")
@@ -128,22 +134,16 @@ def add_proposed(fact: Fact, *, actor: Actor, reason: str) -> Fact:
 
 
 @transaction.atomic
-def make_fact(question_id: int, *, actor: Actor, reason: str, **fields: Any) -> Fact:
-    _settle(question_id, actor)
-    return add_proposed(Fact(**fields), actor=actor, reason=reason)
-
-
-@transaction.atomic
 def dismiss(question_id: int, *, actor: Actor) -> None:
     settled = _settle(question_id, actor)
     record(Event.DISMISSED, actor=actor, code="question", figures={"questions": settled})
 
 
-def _settle(question_id: int, actor: Actor) -> list[int]:
+def _settle(question_id: int, actor: Actor, backtest: Rehearsal | None = None) -> list[int]:
     """Take the question off the list, in all its wordings."""
     actor.require(Can.OPERATE)
     locks.hold("questions")
-    for topic in open_topics():
+    for topic in open_topics(backtest):
         if question_id in (ids := [question.pk for question in topic.questions]):
             Question.objects.filter(pk__in=ids).update(settled=True)
             return ids

@@ -127,11 +127,12 @@ def beside_backtest(run: Run, earlier: Run, then: PolicySnapshot, tried: PolicyS
 
 
 def _against_reps(run: Run, backtested: Run, policy: PolicySnapshot) -> Iterator[str]:
-    """Her grade of a move counts instead of what the reps did."""
+    """Where a person has graded the move, that grade counts instead of what the reps did."""
+    grades = list(backtested.grades.all())
     if _broke_off(run):
         yield run.why
-    grades = list(backtested.grades.all())
-    yield from _against_grades(run, backtested, grades) if not _broke_off(run) else ()
+    else:
+        yield from _against_grades(run, backtested, grades)
     graded = {grade.step.tool if grade.step else SetStage.contract.name for grade in grades}
     assert backtested.rehearsal is not None
     differs = agreement(run, backtested.result, backtested.rehearsal) in Result.DISAGREEMENTS

@@ -28,14 +28,14 @@ from governance.policy.rules import RulePolicy
 from governance.policy.snapshots import PolicySnapshot
 from governance.reasons import explain
 from governance.terms import Mode
-from governance.text import storable
+from governance.text import tidy
 
 Source = Rehearsal.Source
 MAX_PROMPT = 12_000
 MAX_DAYS, MAX_MAILS = 365, 5000
 DAYS, MAILS = 30, 500  # a backtest's defaults
 MARGIN = 2  # over the estimate
-HEADROOM = Decimal(1)  # a call reserves far more than it comes to cost
+HEADROOM = Decimal(1)  # a call reserves far more than it really costs
 CENT = Decimal("0.01")
 
 
@@ -180,7 +180,7 @@ def adopt(rehearsal_id: int, *, actor: Actor, reason: str) -> None:
         raise Conflict(explain("cancelled"))
     if _under_way().filter(pk=rehearsal.pk).exists():
         raise Conflict(_("This rehearsal has not finished yet."))
-    settings, prompt = (rows.objects.select_for_update().get() for rows in (Policy, Prompt))
+    editing.lock()
     then, now = snapshots.load(rehearsal.policy_version), snapshots.current()
     if (now.prompt, now.model) not in (
         (then.prompt, then.model),
@@ -189,8 +189,8 @@ def adopt(rehearsal_id: int, *, actor: Actor, reason: str) -> None:
         raise Conflict(_("The instructions or the model have changed since. Rehearse again."))
     if _rules(list(map(int, rehearsal.rules)), only_off=False) != rehearsal.rules:
         raise Conflict(_("The rule has changed since. Rehearse again."))
-    editing.edit(prompt, {"text": rehearsal.prompt}, actor=actor, reason=reason)
-    editing.edit(settings, {"model": rehearsal.model}, actor=actor, reason=reason)
+    editing.edit(Prompt.objects.get(), {"text": rehearsal.prompt}, actor=actor, reason=reason)
+    editing.edit(Policy.objects.get(), {"model": rehearsal.model}, actor=actor, reason=reason)
     for fact in _unsaved_facts(rehearsal):
         editing.add(Fact(**fact), actor=actor, reason=reason)
     for rule in Rule.objects.filter(pk__in=rehearsal.rules):
@@ -241,23 +241,19 @@ def _budget(asked: Decimal | None, estimate: Decimal, left: Decimal) -> Decimal:
 
 
 def _checked_prompt(prompt: str | None, policy: PolicySnapshot) -> str:
-    if prompt is None or _tidy(prompt) == _tidy(policy.prompt):
+    if prompt is None or tidy(prompt) == tidy(policy.prompt):
         return policy.prompt
-    if not 0 < len(prompt := _tidy(prompt)) <= MAX_PROMPT:
+    if not 0 < len(prompt := tidy(prompt)) <= MAX_PROMPT:
         raise Invalid(_("Give instructions of 1 to 12,000 characters."), field="prompt")
     return prompt
 
 
 def _checked_fact(fact: dict[str, str]) -> dict[str, str]:
-    title, text = _tidy(fact["title"]), _tidy(fact["text"])
+    title, text = tidy(fact["title"]), tidy(fact["text"])
     if not (0 < len(title) <= MAX_TITLE and 0 < len(text) <= MAX_TEXT):
         message = _("A fact needs a title of up to 200 characters and a text of up to 4,000.")
         raise Invalid(message, field="facts")
     return {"title": title, "text": text}
-
-
-def _tidy(text: str) -> str:
-    return "\n".join(storable(text).strip().splitlines())
 
 
 def _rules(ids: Sequence[int], *, only_off: bool = True) -> dict[str, object]:

@@ -14,7 +14,6 @@ from agents.tools import label_of
 from governance.actors import SYSTEM, Actor, Can
 from governance.alerts import links, outbox
 from governance.errors import Conflict, Invalid
-from governance.host import locks
 from governance.models import Policy, ToolContract
 from governance.policy import editing, snapshots
 from governance.policy.snapshots import PolicySnapshot, ToolPolicy
@@ -104,7 +103,8 @@ def set_mode(name: str, mode: str, *, actor: Actor, reason: str = "") -> ToolCon
     if mode not in Mode.values:
         choices = {"modes": ", ".join(Mode.values)}
         raise Invalid(_("Choose one of: %(modes)s.") % choices, field="mode")
-    tool = ToolContract.objects.select_for_update().get(name=name)
+    editing.lock()
+    tool = ToolContract.objects.get(name=name)
     if mode == tool.mode:
         return tool
     if tool.sets_id and mode == Mode.LIVE and not reason.strip():
@@ -131,7 +131,8 @@ def set_mode(name: str, mode: str, *, actor: Actor, reason: str = "") -> ToolCon
 def restrict(name: str, mode: str, *, actor: Actor) -> ToolContract:
     """As `set_mode`, for a button that must never give freedom, even on a page that is stale."""
     actor.require(Can.OPERATE)
-    tool = ToolContract.objects.select_for_update().get(name=name)
+    editing.lock()
+    tool = ToolContract.objects.get(name=name)
     if mode != tool.mode and mode not in stricter_modes(tool):
         raise Conflict(_("That is not stricter than now. Give more freedom under What it can do."))
     return set_mode(name, mode, actor=actor)
@@ -141,8 +142,8 @@ def restrict(name: str, mode: str, *, actor: Actor) -> ToolContract:
 def set_dry_run(on: bool, *, actor: Actor, reason: str, seen_version: int | None = None) -> Policy:
     """`seen_version` is the policy version that the person reviewed before going live."""
     actor.require(Can.OPERATE)
-    row = Policy.objects.select_for_update().get()
-    locks.hold("policy")
+    editing.lock()
+    row = Policy.objects.get()
     if row.dry_run and not on and seen_version not in (None, snapshots.current().version):
         raise Conflict(_("A setting has just changed. Check again what becomes live."))
     return editing.edit(row, {"dry_run": on}, actor=actor, reason=reason)
@@ -152,7 +153,8 @@ def demote_distrusted() -> None:
     live = ToolContract.objects.filter(mode=Mode.LIVE).exclude(effect=Effect.NONE)
     for name in live.values_list("name", flat=True):
         with transaction.atomic():
-            if tool := live.select_for_update().filter(name=name).first():
+            editing.lock()
+            if tool := live.filter(name=name).first():
                 since = max(_live_since(tool), timezone.now() - DISTRUST_WINDOW)
                 if count := _distrusted(name, since):
                     _demote(tool, count)

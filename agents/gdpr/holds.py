@@ -10,6 +10,10 @@ def is_held(person: Person) -> bool:
     return LegalHold.objects.filter(email__in=["", *person.addresses]).exists()
 
 
+def is_everyone_held() -> bool:
+    return LegalHold.objects.filter(email="").exists()
+
+
 def held_people() -> Person:
     """Everyone under a hold of their own, with their other addresses, as if they were one."""
     addresses = set(LegalHold.objects.exclude(email="").values_list("email", flat=True))

@@ -7,7 +7,7 @@ import pgtrigger
 from django.db.models import Q
 
 from agents.gdpr import holds, inventory, stopping
-from agents.gdpr.values import PLACEHOLDER, rewrite
+from agents.gdpr.values import PLACEHOLDER, rewrite, rewrite_objects
 from agents.models import Run
 from agents.models.runs import unfinished_runs
 from agents.planning.prompt import as_text
@@ -27,7 +27,7 @@ class Rewrite(NamedTuple):
     passages: dict[str, str]
 
 
-def reword(changes: dict[Any, dict[str, str]], *, actor: Actor, code: str) -> list[Rewrite]:
+def reword(changes: dict[Any, dict[str, Any]], *, actor: Actor, code: str) -> list[Rewrite]:
     """Give examples and settings other words. Returns what a legal hold keeps for later.
 
     An example with no new words is removed.
@@ -51,6 +51,7 @@ def _replace_examples(
             # A new row, as with any edit: only a new policy version makes workers read it again.
             Example.objects.create(**old | words, retired=example.retired, run_id=example.run_id)
     _interrupt_planning(code)
+    editing.lock()
     targets = list(map(editing.target_of, changes))
     Example.objects.filter(pk__in=[example.pk for example in changes]).delete()
     figures = {"rows": [example.pk for example in changes], "policy_version": editing.publish()}
@@ -67,20 +68,31 @@ def shown(examples: Iterable[Example]) -> set[int]:
     return _planned_under(list(PolicyVersion.objects.filter(listing).values_list("pk", flat=True)))
 
 
-def _reword_settings(changes: dict[Any, dict[str, str]], code: str) -> list[Rewrite]:
+def _reword_settings(changes: dict[Any, dict[str, Any]], code: str) -> list[Rewrite]:
     """The rows are settings and their earlier versions. Nothing but those words changes."""
     if not changes:
         return []
     _interrupt_planning(code)
+    editing.lock()
     passages: dict[str, str] = {}
+    conditions: list[tuple[Any, Any]] = []  # of rules, old and new
     for row, words in changes.items():
-        passages |= {getattr(row, name): new for name, new in words.items()}
+        for name, new in words.items():
+            if isinstance(new, list):
+                conditions += zip(getattr(row, name), new, strict=True)
+            else:
+                passages[getattr(row, name)] = new
         type(row).objects.filter(pk=row.pk).update(**words)
     editing.publish()  # first, since workers read the settings again only for a new version
+
+    def reworded(value: dict[str, Any]) -> dict[str, Any]:
+        return next((new for old, new in conditions if old == value), value)
+
     versions = []
     with pgtrigger.ignore("governance.PolicyVersion:fixed"):
         for version in PolicyVersion.objects.iterator(100):
-            rules = rewrite(version.rules, lambda text, _key: passages.get(text, text))
+            rules = rewrite_objects(version.rules, reworded)
+            rules = rewrite(rules, lambda text, _key: passages.get(text, text))
             if rules != version.rules:
                 versions.append(version.pk)
                 PolicyVersion.objects.filter(pk=version.pk).update(rules=rules)

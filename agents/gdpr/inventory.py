@@ -101,8 +101,8 @@ FIELDS = {
         run="run",
     ),
     "agents.Rehearsal": Fields(
-        personal="prompt facts",
-        plain="""id model rules policy_version source days is_whole baseline usd_budget total
+        personal="prompt facts rules",
+        plain="""id model policy_version source days is_whole baseline usd_budget total
             pending skipped stop_code created_at cancelled_at retried_at finished_at""",
     ),
     "agents.Result": Fields(

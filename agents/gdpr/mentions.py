@@ -12,7 +12,7 @@ from operator import or_
 from django.db import transaction
 from django.db.models import Q
 
-from agents.gdpr import places
+from agents.gdpr import inventory, places
 from agents.gdpr.places import Place
 from agents.gdpr.values import leaves
 from governance.host import keys, locks
@@ -64,10 +64,15 @@ def runs_holding(terms: Iterable[str]) -> set[int]:
 
 
 def all_addresses() -> set[str]:
-    """Opens every mail and case."""
-    items = VaultItem.objects.filter(kind__in=[VaultItem.Kind.MAIL, VaultItem.Kind.CASE])
-    texts = (text for item in items.iterator(20) for _key, text in leaves(places.words_of(item)))
-    return {address for text in texts for address in _addresses(text)}
+    """Every address wherever an erasure would look. It reads all that is stored."""
+    found: set[str] = set()
+    for model in inventory.searched_models():
+        batch = 20 if model is VaultItem else 500  # a mail can be 25 MB
+        for row in model._default_manager.order_by().iterator(batch):
+            for _key, text in leaves(places.words_of(row)):
+                if "@" in text:
+                    found |= _addresses(text)
+    return found
 
 
 def _wanted(term: str) -> set[str]:
@@ -84,7 +89,7 @@ def _words_in(place: Place) -> set[str]:
 
 
 def _words(text: str) -> Iterator[str]:
-    """A capital is kept: there is much more of "price" than of Mr Price."""
+    """A capital is kept, so that a search for Mr Price skips the runs that only say "price"."""
     return (word if word.islower() else word.capitalize() for word in _WORD.findall(text))
 
 

@@ -20,9 +20,6 @@ from governance.policy import snapshots
 from governance.privacy import vault
 from governance.reasons import explain
 
-Status = Step.Status
-MAY_HAVE_WRITTEN = (Status.STARTED, Status.UNKNOWN, Status.HANDED_OFF)
-
 
 def draw_up(found: Footprint) -> dict[str, Any]:
     """Before anything is removed."""
@@ -73,7 +70,7 @@ def _in_hubspot(found: Footprint) -> list[str]:
             "treats new mail from them like anyone's, unless they are halted or excluded."
         )
         left.append(message % {"id": person.in_hubspot})
-    written = found.steps().filter(Q(written_at__isnull=False) | Q(status__in=MAY_HAVE_WRITTEN))
+    written = found.steps().filter(Q(written_at__isnull=False) | Q(status__in=Step.IN_DOUBT))
     for step in written.filter(undoes=None).exclude(change={}):
         kind, record_id = Change(**step.change).target.split(":")
         if sends_mail(step):

@@ -16,7 +16,7 @@ from governance.actors import SYSTEM
 from governance.audit import safeguards
 from governance.audit.erasure import erase_entries
 from governance.host import locks
-from governance.models import Alert, AuditEntry, Event, Halt, LegalHold, PrivacyRequest, VaultItem
+from governance.models import Alert, AuditEntry, Event, Halt, PrivacyRequest, VaultItem
 from governance.models.audit import not_erased
 from governance.privacy.vault import LONG_LIFE, SHORT_LIFE
 
@@ -56,7 +56,7 @@ def _in_batches(rows: QuerySet[Any], let_go: Callable[[QuerySet[Any]], object]) 
         with transaction.atomic():
             locks.hold(mentions.LOCK)
             # A restore may have lost a hold, so nothing goes until it has been reviewed.
-            if LegalHold.objects.filter(email="").exists() or safeguards.unreviewed_since():
+            if holds.is_everyone_held() or safeguards.unreviewed_since():
                 return
             ids = list(_not_held(rows).order_by().values_list("pk", flat=True)[:BATCH])
             if not ids:

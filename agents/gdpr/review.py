@@ -26,7 +26,7 @@ from governance.actors import Actor, Can
 from governance.audit.record import record
 from governance.errors import Conflict, Invalid
 from governance.host import keys, locks
-from governance.models import Event, Halt, LegalHold, PrivacyRequest
+from governance.models import Event, Halt, PrivacyRequest
 from governance.text import MAX_REASON, storable
 
 
@@ -76,7 +76,7 @@ class Remainder(BaseModel):
 
 
 def _is_left(mention: Mention) -> bool:
-    """The erasure opened no run that has only a first or last name, even one that quotes them."""
+    """A quotation is certain, but remains if the erasure skipped its run for having half a name."""
     return not mention.is_certain or bool(mention.scrubber.cutter.passages)
 
 
@@ -105,7 +105,7 @@ def save(request: PrivacyRequest, left: Remainder) -> None:
 
 def carry_on(actor: Actor) -> None:
     """Finish what lifted holds had kept, and close what is done. The caller holds the lock."""
-    if LegalHold.objects.filter(email="").exists():
+    if holds.is_everyone_held():
         return
     for request in PrivacyRequest.objects.filter(completed_at=None):
         if left := remainder_of(request):
@@ -169,7 +169,7 @@ def _begin(request_id: int, actor: Actor) -> tuple[PrivacyRequest, Remainder]:
     request = PrivacyRequest.objects.get(pk=request_id)
     if (left := remainder_of(request)) is None:
         raise Conflict(_("This request has nothing left to review."), code="already_closed")
-    if LegalHold.objects.filter(email="").exists():
+    if holds.is_everyone_held():
         raise Conflict(_("A legal hold keeps this. Lift it first."), code="on_hold")
     return request, left
 

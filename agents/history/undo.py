@@ -17,12 +17,7 @@ from agents.models import Run, Step
 from agents.models.runs import concerning, unfinished_runs
 from agents.review import binding
 from agents.runs import jobs
-from agents.tools import (
-    LOG,
-    MAIL_TOOLS,
-    catalogue,
-    tool_of,
-)
+from agents.tools import LOG, MAIL_TOOLS, catalogue, tool_of
 from crm import identities
 from crm.errors import CrmError
 from crm.records import RecordType
@@ -39,7 +34,6 @@ from governance.terms import BY_AN_AGENT, Origin
 from governance.text import required_reason
 
 Status = Step.Status
-IN_DOUBT = (Status.STARTED, Status.UNKNOWN, Status.HANDED_OFF)
 LOOKUP_SECONDS = 4
 MAX_WRITES = 10_000
 MAX_CHECKED = 1000  # by a preview: some twenty calls to HubSpot
@@ -66,7 +60,7 @@ class Selection:
             raise Invalid(_("The end must come after the start."), field="until")
 
     def with_merged(self) -> Self:
-        """Runs keep the id of their time. Raises `CrmError`."""
+        """Add the ids that were merged, which earlier runs still carry. Raises `CrmError`."""
         kind, _dash, number = self.customer.partition("-")
         if not number:
             return self
@@ -148,7 +142,7 @@ def start(selection: Selection, *, actor: Actor, reason: str) -> Run:
     reason = required_reason(reason)
     try:
         selection = selection.with_merged()
-    except CrmError as error:  # without them it would seem complete, and might not be
+    except CrmError as error:  # without the merged ids, the undo could miss writes
         why = {"why": explain(error.code)}
         message = _("The facts cannot be checked just now. %(why)s") % why
         raise Conflict(message, code=error.code) from error
@@ -245,7 +239,7 @@ def _sent_mail(selection: Selection) -> QuerySet[Step]:
 
 def _in_doubt(selection: Selection) -> QuerySet[Step]:
     tools = [*_undoable(), *MAIL_TOOLS]
-    return selection.steps().filter(tool__in=tools, status__in=IN_DOUBT)[:MAX_LISTED]
+    return selection.steps().filter(tool__in=tools, status__in=Step.IN_DOUBT)[:MAX_LISTED]
 
 
 def _is_dealt_with() -> Q:

@@ -55,6 +55,8 @@ class Step(models.Model):
         UNKNOWN = "unknown", _("Being checked")
         HANDED_OFF = "handed_off", _("May have happened")
 
+    IN_DOUBT = (Status.STARTED, Status.UNKNOWN, Status.HANDED_OFF)  # the call may have arrived
+
     run = models.ForeignKey(Run, models.PROTECT, related_name="steps")
     revision = models.PositiveSmallIntegerField(default=0)  # which of the run's plans it is from
     tool = models.CharField(_("tool"), max_length=60)

@@ -205,7 +205,7 @@ def _incoming() -> Finding:
             _("No mail has come for a working day."),
             _("Check in HubSpot that the reps' inboxes are connected and log replies."),
         )
-    found = _("HubSpot is asked for new mail every minute.")
+    found = _("HubSpot is asked for new mail every %s seconds.") % hubspot_sync.EVERY.seconds
     if last := polling.moment(polling.LAST_MAIL):
         found += " " + _("The last mail came %s ago.") % timesince(last)
     webhook = Marker.objects.filter(name=hubspot_sync.WEBHOOK).first()

@@ -8,6 +8,7 @@ from django.db.models import Count, Exists, Min, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from agents.history import lookup
 from agents.intake.screening import MAX_AGE
 from agents.models import Run, Step
 from agents.runs.halted import runs_held_by
@@ -17,7 +18,6 @@ from crm.reader import Reader
 from governance.containment.halts import open_halts
 from governance.models import Halt
 
-RUNS_SEARCHED = 20_000  # the newest; HubSpot knows the rest
 MAX_MATCHES = 8
 SEARCH_SECONDS = 2
 
@@ -55,10 +55,8 @@ def calls_under_way(customers: Sequence[str]) -> list[Call]:
 
 
 def find_customers(words: str) -> Matches:
-    newest = Run.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
-    runs = Run.objects.filter(pk__gt=newest - RUNS_SEARCHED).exclude(customer="")
-    for word in words.split():
-        runs = runs.filter(Q(customer_name__icontains=word) | Q(contact_name__icontains=word))
+    named = lookup.has_words(words, "customer_name", "contact_name")
+    runs = Run.objects.filter(lookup.recent(), named).exclude(customer="")
     latest = runs.order_by("customer", "-pk").distinct("customer")
     names = dict(latest.values_list("customer", "customer_name")[:MAX_MATCHES])
     try:

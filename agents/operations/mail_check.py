@@ -17,8 +17,9 @@ from django.utils.translation import gettext as _
 from agents.delivery import messages, sending, smtp
 from agents.delivery.transport import SendError, Transport
 from agents.operations.findings import Finding, advice, failed, ok, try_again
+from agents.review.owners import people_with
 from governance.access import mailboxes, oidc
-from governance.actors import RIGHTS, Actor, Can, name_of
+from governance.actors import Actor, Can, name_of
 from governance.audit.record import content_hash, record
 from governance.containment import halts
 from governance.errors import Conflict
@@ -87,9 +88,7 @@ def send_test_mails(*, actor: Actor) -> dict[str, Result]:
 def _senders() -> list[User]:
     if not sending.is_set_up():
         return []
-    roles = [role for role, rights in RIGHTS.items() if Can.SEND in rights]
-    users = User.objects.filter(is_active=True, is_staff=True).exclude(email="").order_by("email")
-    return list((users.filter(groups__name__in=roles) | users.filter(is_superuser=True)).distinct())
+    return list(people_with(Can.SEND).exclude(email="").order_by("email"))
 
 
 def _sender(user: User, result: Result | None) -> Finding:

@@ -40,24 +40,25 @@ class Chore(NamedTuple):
 
 
 SECOND, MINUTE, HOUR, DAY = (timedelta(seconds=n) for n in (1, 60, 3600, 86400))
+EACH_TICK = SECOND / 2  # well under a tick, so that the chore never misses one
 # One thread a lane, so that a slow HubSpot or Slack never holds up the sweeper.
 LANES = (
-    (Chore(health.SWEEP, SECOND / 2, recovery.sweep),),
+    (Chore(health.SWEEP, EACH_TICK, recovery.sweep),),
     (Chore("seal", 2 * SECOND, seal.seal), Chore("safeguards", MINUTE, safeguards.save)),
     (
-        Chore("notices", SECOND / 2, notices.send_due),
+        Chore("notices", EACH_TICK, notices.send_due),
         Chore("owners", 10 * SECOND, notices.watch_owners),
         Chore("daily", MINUTE, daily.send_if_due),
-        Chore("alerts", SECOND / 2, delivery.deliver_due),
+        Chore("alerts", EACH_TICK, delivery.deliver_due),
         Chore("digest", MINUTE, digest.send_if_due),
         Chore("monthly", 10 * MINUTE, monthly_report.send_if_due),
         Chore("heartbeat", MINUTE, health.send_heartbeat),
     ),
     (
-        Chore("poll", SECOND / 2, hubspot_sync.poll_if_due),
+        Chore("poll", EACH_TICK, hubspot_sync.poll_if_due),
         Chore("watch", 10 * MINUTE, hubspot_sync.watch_for_silence),
     ),
-    (Chore("rehearsals", SECOND / 2, rehearsals.advance),),
+    (Chore("rehearsals", EACH_TICK, rehearsals.advance),),
     (
         Chore("demote", MINUTE, trust.demote_distrusted),
         Chore("bookmarks", HOUR, bookmarks.file_revocations),

@@ -168,8 +168,7 @@ def _apply(user: User, changes: Mapping[str, Any], actor: Actor) -> None:
     try:
         user.full_clean(exclude=["password"])
     except ValidationError as error:
-        name, messages = next(iter(error.message_dict.items()))
-        raise Invalid(messages[0], field=name) from error
+        raise Invalid.first_in(error) from error
     user.save()
     if "roles" in changes:
         roles = set(changes["roles"])

@@ -44,8 +44,7 @@ def save(*, signature: str, booking_link: str, tone: str, actor: Actor) -> None:
     try:
         voice.clean_fields()
     except ValidationError as error:
-        field, problems = next(iter(error.message_dict.items()))
-        raise Invalid(problems[0], field=field) from None
+        raise Invalid.first_in(error) from None
     if before != after:
         voice.save()
         record_change("voice", voice.pk, actor=actor, verb="edit", before=before, after=after)

@@ -28,7 +28,7 @@ SAME_ERROR_LIMIT = 2
 UNSUBSCRIBE = "unsubscribe"  # the intent
 DRAFT = "draft"  # the field that a mail takes up
 RULE_ASK, RULE_DENY = "rule_ask", "rule_deny"
-# No setting lets these go without a person, so it is not a rule that decided.
+# These always need a person, so the verdict names them rather than a rule that also asks.
 INHERENT = ("final_opt_out", "irreversible", "new_deal", "money", "closed_stage", "backward_move")
 
 
@@ -84,11 +84,13 @@ class Verdict:
     code: str
     dry: bool = False  # only describe it, whatever the decision would have led to
     rule: str = ""  # the name of the ops-lead's rule that decided
-    assumed: bool = False  # that rule matched only because a value could not be read
+    assumed: str = ""  # a field of that rule that matched only because it could not be read
 
     @property
     def detail(self) -> str:
         """What is said after the code's words."""
+        if self.assumed == rules.INTENT:
+            return _("Rule: %s. An outside agent's plan matches any intent.") % self.rule
         if self.assumed:
             return _("Rule: %s. A value could not be read, which counts as a match.") % self.rule
         return _("Rule: %s.") % self.rule if self.rule else ""

@@ -134,7 +134,7 @@ def read_one(given: Any, known: Mapping[str, Subject]) -> Condition:
         raise _choose_from(known, "field")
     if op not in subject.ops:
         raise _choose_from(subject.ops, "op")
-    # Unless she says otherwise: nothing is not a named value, but it may be of any size.
+    # By default an empty value differs from any named one, and counts as of any size or date.
     if_empty = given.get("if_empty", op in (Op.NE, Op.NOT_IN, *ORDERINGS))
     if not isinstance(if_empty, bool):
         raise _choose_from(["true", "false"], "if_empty")

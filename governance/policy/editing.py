@@ -41,6 +41,14 @@ Row = TypeVar("Row", bound=models.Model)
 _unpublished: ContextVar[list[dict[str, Any]] | None] = ContextVar("unpublished", default=None)
 
 
+def lock() -> None:
+    """Keep out other changes to the configuration, until this transaction ends.
+
+    Take it before locking or writing any of its rows, or two changes could wait for each other.
+    """
+    locks.hold("policy")
+
+
 @contextmanager
 def one_version() -> Iterator[list[dict[str, Any]]]:
     """Make the changes in this block all or none, and publish them as one version."""
@@ -73,7 +81,7 @@ def add(row: Row, *, actor: Actor, reason: str) -> Row:
 @transaction.atomic
 def edit(row: Row, changes: Mapping[str, Any], *, actor: Actor, reason: str) -> Row:
     """Apply `changes` to the row as it is now, so that a stale form cannot undo another edit."""
-    locks.hold("policy")
+    lock()
     row = type(row)._default_manager.get(pk=row.pk)
     reason = _begin(row, actor, reason)
     old, fixed = model_to_dict(row), _fixed_fields(row)
@@ -153,7 +161,7 @@ def _fixed_fields(row: models.Model) -> Iterable[str]:
 def _begin(row: models.Model, actor: Actor, reason: str) -> str:
     actor.require(Can.OPERATE)
     reason = required_reason(reason)
-    locks.hold("policy")  # before any row, or two changes could wait for each other
+    lock()
     # A typed reason can name a customer, so it goes only where it can be erased: the audit trail.
     vars(row)["_history_user"] = actor.user
     return reason
@@ -163,10 +171,10 @@ def _validate(row: models.Model) -> None:
     try:
         row.full_clean()
     except ValidationError as error:
-        name, messages = next(iter(error.message_dict.items()))
-        if name == NON_FIELD_ERRORS:
-            name = "mode" if isinstance(row, ToolContract) else ""
-        raise Invalid(messages[0], field=name) from error
+        invalid = Invalid.first_in(error)
+        if invalid.field == NON_FIELD_ERRORS:
+            invalid.field = "mode" if isinstance(row, ToolContract) else ""
+        raise invalid from error
 
 
 def _finish(
@@ -200,7 +208,7 @@ def target_of(row: models.Model) -> str:
 @transaction.atomic
 def publish() -> int:
     """Store the configuration as a new version if it has changed, and return the version."""
-    locks.hold("policy")
+    lock()
     policy = _collect().model_dump(mode="json", exclude={"version"})
     latest = PolicyVersion.objects.order_by("pk").last()
     if latest is None or latest.rules != policy:

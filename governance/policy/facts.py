@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from governance.actors import Actor, Can
 from governance.errors import Conflict, Invalid
-from governance.host import locks, sql
+from governance.host import sql
 from governance.models import Fact
 from governance.policy import editing
 from governance.text import required_reason
@@ -40,7 +40,7 @@ def _content(fact: Fact) -> tuple[object, ...]:
 def save_many(facts: Sequence[Fact], *, file: str, actor: Actor, reason: str) -> Difference:
     actor.require(Can.OPERATE)
     reason = required_reason(reason)
-    locks.hold("policy")
+    editing.lock()
     new, gone = compare(facts, file)
     if Fact.objects.count() + len(new) - len(gone) > MAX_FACTS:
         raise Invalid(_("There is room for 20,000 facts. Remove some first."))

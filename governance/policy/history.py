@@ -1,6 +1,5 @@
 """The earlier versions of a configuration row: who changed what and why, and going back."""
 
-import json
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from decimal import Decimal
@@ -15,6 +14,7 @@ from django.utils.translation import gettext as _
 from governance.actors import Actor, name_of
 from governance.audit.names import names_of
 from governance.models import AuditEntry, Event
+from governance.models.audit import about
 from governance.policy import conditions, editing, snapshots
 from governance.policy.rules import Condition
 
@@ -41,7 +41,7 @@ def explain(row: Any, versions: list[Any]) -> list[Change]:
     oldest = versions[-1]
     earlier = row.history.filter(pk__lt=oldest.pk).order_by("pk").last()
     entries = AuditEntry.objects.filter(
-        target=editing.target_of(row), event=Event.CONFIG_CHANGED, at__gte=oldest.history_date
+        about([editing.target_of(row)]), event=Event.CONFIG_CHANGED, at__gte=oldest.history_date
     )
     unpaired = list(entries.order_by("pk")[: len(versions)])
     names = names_of(entry.actor for entry in unpaired)
@@ -63,7 +63,7 @@ def explain(row: Any, versions: list[Any]) -> list[Change]:
                 version=version.pk,
                 at=version.history_date,
                 who=names[entry.actor] if entry else str(version.history_user or "Inkader"),
-                why=json.loads(entry.detail).get("reason", "") if entry else "",
+                why=entry.data.get("reason", "") if entry else "",
                 is_first=previous is None,
                 differences=list(_differences(previous, version)) if previous else [],
             )

@@ -111,7 +111,7 @@ class RulePolicy(BaseModel):
 
 class Match(NamedTuple):
     rule: RulePolicy
-    assumed: bool  # it matches only because a value could not be read
+    assumed: str  # a field that matches only because it could not be read, if there is one
 
 
 def strictest_match(
@@ -126,13 +126,13 @@ def strictest_match(
     for rule in rules:
         if rule.tools and tool not in rule.tools:
             continue
-        assumed = False
+        assumed = ""
         for condition in rule.when:
             key = (condition.field, condition.type)
             if (value := parsed.get(key)) is None:
                 value = parsed[key] = _parse(values.get(condition.field), condition.type)
             if value is UNREADABLE:
-                assumed = True
+                assumed = condition.field
             elif not (condition.if_empty if value is EMPTY else condition.test(value)):
                 break
         else:

@@ -13,7 +13,7 @@ RULES = [
     Mutation(
         "p1_unreadable_value_passes",
         "governance/policy/rules.py",
-        "assumed = True",
+        "assumed = condition.field",
         "break",
         "test_what_a_condition_matches",
     ),

@@ -1,9 +1,11 @@
 import time
+from argparse import ArgumentTypeError
 from contextlib import suppress
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import Any
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.core.management.base import CommandError, CommandParser
 
 from agents.evaluation import backtests, trials
@@ -13,16 +15,17 @@ from governance.containment import halts
 from governance.errors import Conflict
 from governance.host.commands import ServiceCommand
 from governance.reasons import explain
+from governance.typed import numbers
 
 POLL_SECONDS = 1
 MAX_IDLE_POLLS = 30  # polls without progress, after which it says why
 
 
 def dollars(text: str) -> Decimal:
-    with suppress(InvalidOperation):
-        if (amount := Decimal(text.removeprefix("$").replace(",", "."))).is_finite():
-            return amount
-    raise ValueError(text)
+    try:
+        return numbers.read(text, places=4)
+    except ValidationError as error:
+        raise ArgumentTypeError(error.messages[0]) from error
 
 
 class Command(ServiceCommand):

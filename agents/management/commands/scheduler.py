@@ -17,5 +17,5 @@ class Command(ServiceCommand):
             return
         from agents.slack import listener, messages  # late: they load Slack's libraries
 
-        chore = scheduler.Chore("slack", scheduler.SECOND / 2, messages.send_due)
+        chore = scheduler.Chore("slack", scheduler.EACH_TICK, messages.send_due)
         scheduler.serve(listener.listen, partial(scheduler.run_lane, (chore,)))

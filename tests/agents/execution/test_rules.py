@@ -99,6 +99,7 @@ def test_an_outside_agent_escapes_no_rule_by_the_intent_that_it_names(company):
 
     step = run.steps.get()
     assert (step.status, step.code) == ("awaiting", "rule_ask")
+    assert step.verdict.detail == "Rule: Complaints. An outside agent's plan matches any intent."
     assert company.portal.notes_of(company.anna.deal_id) == []
 
 

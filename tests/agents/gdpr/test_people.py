@@ -3,12 +3,14 @@
 import json
 
 import pytest
+from django.db import transaction
 
-from agents.gdpr import erasure, export
+from agents.gdpr import erasure, export, people
 from agents.intake import tickets
 from agents.models import Run, Ticket
 from agents.operations.backup import reapplying
 from governance.actors import SHELL
+from governance.containment import halts
 from governance.models import Marker
 from tests.agents.gdpr.person import PHONE, SECOND, eml
 
@@ -64,6 +66,25 @@ def test_nor_is_its_former_owner_erased_after_a_restore(handed_over):
 
     assert Run.objects.get(pk=his.pk).address == ""
     assert list(map(text_of, hers)) == ["I am on sick leave.", "Tulips."]
+
+
+@pytest.mark.parametrize("place", ["to", "halt"])
+def test_p9_someone_who_was_only_mentioned_is_erased_again_after_a_restore(
+    company, everything, place
+):
+    if place == "to":
+        Ticket.objects.filter(runs=company.triage()).update(to=[DESK])
+    else:
+        halts.halt(actor=SHELL, reason=f"A complaint by {DESK}")
+    person = people.identify(DESK, "")
+    with transaction.atomic():  # the database goes back, and the list of erasures stays
+        erasure.carry_out(person, actor=SHELL, reason="Asked")
+        transaction.set_rollback(True)
+    assert DESK in everything()
+
+    assert reapplying.reapply(actor=SHELL) == 1
+
+    assert DESK not in everything()
 
 
 def test_a_former_address_leads_to_the_contact_that_hubspot_still_has(company):

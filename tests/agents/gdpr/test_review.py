@@ -6,14 +6,15 @@ import zipfile
 
 import pytest
 
-from agents.evaluation import examples
+from agents.evaluation import examples, trials
 from agents.gdpr import erasure, mentions, register
-from agents.models import Ticket
+from agents.models import Rehearsal, Ticket
+from agents.operations import field_tools
 from governance.audit import seal, verify
 from governance.containment import halts
 from governance.errors import Conflict
-from governance.models import Halt, PrivacyRequest, Prompt, VaultItem
-from governance.policy import snapshots
+from governance.models import Halt, Policy, PrivacyRequest, Prompt, Rule, VaultItem
+from governance.policy import editing, snapshots
 from governance.privacy import vault
 from tests.company import trail
 from tests.pages import text_of
@@ -70,6 +71,39 @@ def test_p9_the_request_stays_open_until_the_officer_has_judged_each_bare_name(c
     assert len(trail(verb="redact")) == 3
     seal.seal()
     assert verify.verify().faults == []
+
+
+def test_p9_a_name_can_be_redacted_from_a_rules_conditions(company, everything):
+    by = {"actor": company.operator, "reason": "Asked"}
+    company.triage()
+    field_tools.make_readable(of="deal", name="hs_next_step", **by)
+    steps = ["Anna Jansen", "Call Anna Jansen", "Wait"]
+    when = [{"field": "deal.hs_next_step", "op": "in", "value": steps}]
+    rule = editing.add(Rule(name="Careful", when=when, then="ask", enabled=False), **by)
+    trials.start(
+        trials.prepare("shipped", rule_ids=[rule.pk], actor=by["actor"]), actor=by["actor"]
+    )
+    trials.cancel(Rehearsal.objects.latest("pk").pk, actor=company.operator)
+    company.edit(rule, enabled=True)
+    browser = company.browser()
+
+    _result, url = erase(company)
+    for place in listed(browser, url):
+        browser.post(f"{url}redact/", {"place": place})
+
+    assert not is_open()
+    assert snapshots.current().rules[str(rule.pk)].when[0].values == ("Call [erased]", "Wait")
+    assert "anna jansen" not in everything()
+
+
+def test_a_settings_history_keeps_a_reason_that_was_redacted(company):
+    reason = f"Complaint by {company.anna.email}"
+    editing.edit(Policy.objects.get(), {"digest_hour": 9}, actor=company.operator, reason=reason)
+
+    erase(company)
+
+    page = company.browser().get("/admin/governance/policy/1/history/")
+    assert "Complaint by [erased]" in text_of(page)
 
 
 def test_a_namesake_keeps_their_halt(company):

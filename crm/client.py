@@ -61,8 +61,8 @@ def wait_for_turn(*, search: bool = False) -> None:
     from crm import portals  # it asks HubSpot through this module
 
     _connection()  # An install with no token should hear so at once.
-    pacing.take_slot(search=search)
-    portals.require_ours()
+    if not pacing.take_slot(search=search, token=portals.fingerprint()):
+        portals.require_ours()
 
 
 def credentials() -> tuple[str, str]:

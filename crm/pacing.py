@@ -33,15 +33,17 @@ WAIT_WITHOUT_REDIS = 5.0
 _BACK_OFF = "hubspot:back-off"
 _QUOTA = "hubspot:daily-quota"
 _HOURS = "hubspot:calls-by-hour"
+TRUSTED_TOKENS = "hubspot:trusted-tokens"  # `crm.portals` fills it, to spare every call a query
 _CALLS = "hubspot:slots:calls"
 _SEARCHES = "hubspot:slots:searches"
 
 # Books the first moment at which every window has room, and counts the call. Returns the wait in
-# milliseconds, or -1 if the day's share is used, and the quota that it went by.
+# milliseconds, or -1 if the day's share is used; the quota that it went by; and whether the token
+# is trusted, which would otherwise cost every call a second round trip.
 # Booking ahead serves callers in order of arrival. Redis's clock is the one all machines share.
 # This hour and the 24 before it cover any calendar day, wherever the account's midnight is.
-# KEYS: back-off, quota, hours, then the windows.
-# ARGV: longest wait, slot name, hour, default quota, share, then (limit, span) a window.
+# KEYS: back-off, quota, hours, trusted tokens, then the windows.
+# ARGV: longest wait, slot name, hour, default quota, share, token, then (limit, span) a window.
 _BOOK = """
 local quota = tonumber(redis.call('GET', KEYS[2]) or ARGV[4])
 local used, hours = 0, redis.call('HGETALL', KEYS[3])
@@ -49,25 +51,25 @@ for i = 1, #hours, 2 do
     if ARGV[3] - hours[i] > 24 then redis.call('HDEL', KEYS[3], hours[i])
     else used = used + hours[i + 1] end
 end
-if used + 1 > quota * ARGV[5] then return {-1, quota} end
+if used + 1 > quota * ARGV[5] then return {-1, quota, 0} end
 
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 local slot = now + math.max(0, redis.call('PTTL', KEYS[1]))
-for i = 4, #KEYS do
-    local limit, span = tonumber(ARGV[2 * i - 2]), tonumber(ARGV[2 * i - 1])
+for i = 5, #KEYS do
+    local limit, span = tonumber(ARGV[2 * i - 3]), tonumber(ARGV[2 * i - 2])
     redis.call('ZREMRANGEBYSCORE', KEYS[i], '-inf', now - span)
     local oldest = redis.call('ZRANGE', KEYS[i], -limit, -limit, 'WITHSCORES')[2]
     if oldest then slot = math.max(slot, oldest + span) end
 end
 if slot - now <= tonumber(ARGV[1]) then
     redis.call('HINCRBY', KEYS[3], ARGV[3], 1)
-    for i = 4, #KEYS do
+    for i = 5, #KEYS do
         redis.call('ZADD', KEYS[i], slot, ARGV[2])
-        redis.call('PEXPIRE', KEYS[i], ARGV[1] + ARGV[2 * i - 1])
+        redis.call('PEXPIRE', KEYS[i], ARGV[1] + ARGV[2 * i - 2])
     end
 end
-return {slot - now, quota}
+return {slot - now, quota, redis.call('SISMEMBER', KEYS[4], ARGV[6])}
 """
 
 _EXTEND = """
@@ -95,10 +97,13 @@ def _script(source: str) -> Script:
     return store.redis().register_script(source)
 
 
-def take_slot(*, search: bool = False) -> None:
-    """Wait until one call may be made, or raise if that would take too long."""
+def take_slot(*, search: bool = False, token: str = "") -> bool:
+    """Wait until one call may be made, or raise if that would take too long.
+
+    Returns whether it saw just now that the token with this fingerprint is trusted.
+    """
     global _stored_quota
-    keys, share = [_BACK_OFF, _QUOTA, _HOURS, _CALLS], _share.get()
+    keys, share = [_BACK_OFF, _QUOTA, _HOURS, TRUSTED_TOKENS, _CALLS], _share.get()
     windows = [max(1, int(settings.HUBSPOT_REQUESTS_PER_10S * SHARE * share)), WINDOW_MS]
     if search:
         keys.append(_SEARCHES)
@@ -109,19 +114,19 @@ def take_slot(*, search: bool = False) -> None:
         while True:
             hour, seconds = divmod(int(time.time()), 3600)
             daily = [hour, SMALLEST_QUOTA, DAILY_SHARE * share]
-            booked = _script(_BOOK)(keys, [patience, os.urandom(8).hex(), *daily, *windows], redis)
-            wait, _stored_quota = cast(list[int], booked)
+            values = [patience, os.urandom(8).hex(), *daily, token, *windows]
+            wait, _stored_quota, is_trusted = cast(list[int], _script(_BOOK)(keys, values, redis))
             if wait < 0:
                 raise CrmError("daily_share", retry_after=3600 - seconds)
             if wait > patience:
                 raise CrmError("rate_limited", retry_after=wait / 1000)
             if not wait:
-                return
+                return bool(is_trusted)
             time.sleep(wait / 1000)
             patience -= wait
             # Another worker may have been told to back off while this one slept.
             if redis.pttl(_BACK_OFF) <= 0:
-                return
+                return False
     except RedisError as error:
         raise CrmError("rate_limited", retry_after=WAIT_WITHOUT_REDIS) from error
 

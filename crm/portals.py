@@ -6,8 +6,10 @@ on, and opens nothing until a person resumes.
 
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 from redis import RedisError
@@ -26,7 +28,6 @@ from governance.reasons import explain
 DETAILS = "portal"  # `Details`, as of the last sync that had them
 TRUSTED = "portal:trusted"  # {"portal_id": ..., "tokens": their fingerprints}
 _DOUBTED = "portal:doubted:"  # before a token's fingerprint; holds [its portal's id, since when]
-_CACHED = "hubspot:trusted-tokens"  # in Redis, to spare every call a query
 TOKEN_INFO = "/oauth/v2/private-apps/get/access-token-info"  # noqa: S105 (a path)
 
 
@@ -63,20 +64,20 @@ def our_id() -> str:
 def require_ours() -> None:
     """Comes before every call, so that a swapped token reads and writes nothing."""
     with suppress(RedisError):
-        if redis().sismember(_CACHED, _fingerprint()):
+        if redis().sismember(pacing.TRUSTED_TOKENS, fingerprint()):
             return
     if doubt() and (held := _contain()):
         raise CrmError(held.code)
     if _is_trusted():
         with suppress(RedisError):
-            redis().sadd(_CACHED, _fingerprint())
+            redis().sadd(pacing.TRUSTED_TOKENS, fingerprint())
     elif _was_connected():
         check()
 
 
 def check() -> Details:
     """Ask HubSpot, and raise unless the portal is ours. The first token that works defines it."""
-    details, name = _ask(), _DOUBTED + _fingerprint()
+    details, name = _ask(), _DOUBTED + fingerprint()
     with transaction.atomic():
         locks.hold("halts")  # which resuming holds while it accepts a token
         ours, found = our_id(), details.portal_id
@@ -88,12 +89,12 @@ def check() -> Details:
         Marker.write(name, [found, since.isoformat()])
         _contain()
     with suppress(RedisError):
-        redis().srem(_CACHED, _fingerprint())
+        redis().srem(pacing.TRUSTED_TOKENS, fingerprint())
     raise CrmError(Doubt(ours, found, since).code)
 
 
 def doubt() -> Doubt | None:
-    if (stored := Marker.read(_DOUBTED + _fingerprint())) is None:
+    if (stored := Marker.read(_DOUBTED + fingerprint())) is None:
         return None
     return Doubt(our_id(), stored[0], datetime.fromisoformat(stored[1]))
 
@@ -104,17 +105,23 @@ def trust(portal_id: str) -> None:
     if our_id() not in ("", portal_id):
         tokens = []
         Marker.objects.filter(name=DETAILS).delete()
-        redis().delete(_CACHED)
-    Marker.write(TRUSTED, {"portal_id": portal_id, "tokens": sorted({*tokens, _fingerprint()})})
-    Marker.objects.filter(name=_DOUBTED + _fingerprint()).delete()
+        redis().delete(pacing.TRUSTED_TOKENS)
+    Marker.write(TRUSTED, {"portal_id": portal_id, "tokens": sorted({*tokens, fingerprint()})})
+    Marker.objects.filter(name=_DOUBTED + fingerprint()).delete()
 
 
-def _fingerprint() -> str:
-    return keys.blind("hubspot token", " ".join(client.credentials()))[:32]
+def fingerprint() -> str:
+    return _fingerprint_of(client.credentials(), settings.SECRET_KEY)
+
+
+@lru_cache(maxsize=1)
+def _fingerprint_of(credentials: tuple[str, str], secret: str) -> str:
+    """`secret` is only the cache's key."""
+    return keys.blind("hubspot token", " ".join(credentials))[:32]
 
 
 def _is_trusted() -> bool:
-    return _fingerprint() in Marker.read(TRUSTED, {}).get("tokens", [])
+    return fingerprint() in Marker.read(TRUSTED, {}).get("tokens", [])
 
 
 def _was_connected() -> bool:

@@ -181,7 +181,7 @@ def alive(db):
     worker.register_birth()
 
     def renew():
-        SimpleWorker.heartbeat(worker)  # its own sends at most one a second
+        SimpleWorker.heartbeat(worker)  # its own sends one in several seconds
         Marker.write(health.SWEEP)
 
     renew()

@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 SWEEP = "sweep"  # the chore whose marker shows that the scheduler is alive
 SCHEDULER_SILENCE = timedelta(seconds=30)
-# An idle thread reports every second; a busy one shows itself by renewing its run's lease.
+# An idle thread reports every few seconds; a busy one shows itself by renewing its run's lease.
 WORKER_SILENCE = timedelta(seconds=15)
 HEARTBEAT_TIMEOUT = 5
 

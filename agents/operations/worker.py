@@ -28,6 +28,27 @@ logger = logging.getLogger(__name__)
 
 IDLE_SECONDS = 1  # how often an idle thread checks whether it must stop
 REST_SECONDS = 10  # then an idle thread gives up its connection, which costs PostgreSQL 8 MB
+HEARTBEAT_SECONDS = 5
+HEAD_START_SECONDS = 0.025  # about the CPU that one run takes
+
+
+class HeadStart:
+    """Keeps runs from starting all at once.
+
+    The threads share one interpreter, so runs that start together all end as late as the last.
+    """
+
+    def __init__(self) -> None:
+        self._until, self._ended = 0.0, threading.Event()
+
+    def take(self) -> threading.Event:
+        """Wait until the job before has had its head start, or has ended and set its event."""
+        self._ended.wait(self._until - time.monotonic())
+        self._until, self._ended = time.monotonic() + HEAD_START_SECONDS, threading.Event()
+        return self._ended
+
+
+_listening, _head_start = threading.Lock(), HeadStart()  # one thread at a time takes a job
 
 
 class ThreadWorker(SimpleWorker):
@@ -42,10 +63,13 @@ class ThreadWorker(SimpleWorker):
     def subscribe(self) -> None:
         """No commands over pub/sub: they cost a thread each, and can stall a shutdown."""
 
+    def check_for_suspension(self, burst: bool) -> None:
+        """A halt is the way to stop work, and each run checks for that itself."""
+
     def heartbeat(self, timeout: int | None = None, pipeline: Any = None) -> None:
-        """RQ sends three heartbeats a job. One a second is enough to show that it is alive."""
+        """RQ sends three heartbeats a job. Far fewer show that it is alive."""
         if time.monotonic() >= self._next_heartbeat:
-            self._next_heartbeat = time.monotonic() + IDLE_SECONDS
+            self._next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
             super().heartbeat(timeout, pipeline)
 
     @property
@@ -63,23 +87,29 @@ class ThreadWorker(SimpleWorker):
             self.heartbeat()
             if self.should_run_maintenance_tasks:
                 self.run_maintenance_tasks()
-            with suppress(DequeueTimeout):
-                return self.queue_class.dequeue_any(
-                    self.queues,
-                    timeout,
-                    connection=self.connection,
-                    serializer=self.serializer,
-                )
+            if not _listening.acquire(timeout=IDLE_SECONDS):
+                continue
+            try:
+                with suppress(DequeueTimeout):
+                    found = self.queue_class.dequeue_any(
+                        self.queues, timeout, connection=self.connection, serializer=self.serializer
+                    )
+                    self._ended = _head_start.take()
+                    return found
+            finally:
+                _listening.release()
         return None
 
     def execute_job(self, job: Job, queue: Queue) -> None:
         """Run it without RQ's registries: PostgreSQL knows what is running and what failed."""
-        connection.close_if_unusable_or_obsolete()
+        if connection.errors_occurred:  # a test before every job would cost each a round trip
+            connection.close_if_unusable_or_obsolete()
         try:
             loop.work_on(*job.args)
         except DatabaseError:
             logger.exception("PostgreSQL failed; the sweeper will bring the run back")
             connection.close()
+        self._ended.set()
         with self.connection.pipeline() as both:
             both.lrem(queue.intermediate_queue_key, 1, job.id)
             both.delete(job.key)

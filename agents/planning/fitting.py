@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from pydantic_core import to_json
+
 from agents.planning.correspondence import OUR_LAST_MAIL
-from agents.planning.prompt import as_text
 from governance.containment.budgets import BYTES_PER_TOKEN
 from governance.models import Intent
 from governance.policy.snapshots import PolicySnapshot
@@ -18,7 +19,7 @@ SHORTEST_BESIDE_OURS = 800  # characters that other texts keep before our last m
 
 
 def size_of(value: Any) -> int:
-    return len(as_text(value).encode())
+    return len(to_json(value))
 
 
 def room_for_request(policy: PolicySnapshot) -> int:

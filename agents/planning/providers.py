@@ -13,9 +13,9 @@ from urllib.parse import quote
 import anthropic
 from anthropic._constants import ANTHROPIC_API_VERSION
 from django.conf import settings
+from pydantic_core import to_json
 
 from agents.planning.errors import ModelError
-from agents.planning.prompt import as_text
 from governance.host.model_host import Kind, ModelHost
 
 # Without telemetry, which another program's variables could turn on, with prompts in it.
@@ -51,7 +51,7 @@ class Provider:
         return ()
 
     def prepare(self, request: dict[str, Any]) -> Request:
-        return Request(request["model"], as_text(request).encode())
+        return Request(request["model"], to_json(request))
 
     def path(self, model: str) -> str:
         return "/v1/messages"
@@ -122,7 +122,7 @@ class Vertex(Provider):
     def prepare(self, request: dict[str, Any]) -> Request:
         body = {name: value for name, value in request.items() if name != "model"}
         body["anthropic_version"] = ANTHROPIC_API_VERSION
-        return Request(request["model"], as_text(body).encode())
+        return Request(request["model"], to_json(body))
 
     def path(self, model: str) -> str:
         where = f"/projects/{quote(self.project, safe=':')}/locations/{self.host.place}"

@@ -59,8 +59,8 @@ def field_labels(policy: PolicySnapshot | None = None) -> dict[str, Promise]:
 
 def edits_of(revisions: list[Revision], acts: list[Act]) -> list[Edit]:
     """Newest first, as the revisions are."""
-    policy, labels = snapshots.current(), field_labels()
-    makers = _makers(revisions, acts, policy)
+    policy = snapshots.current()
+    labels, makers = field_labels(policy), _makers(revisions, acts, policy)
     edits = []
     previous: dict[str, str] = {}
     for revision in reversed(revisions):

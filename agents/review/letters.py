@@ -22,7 +22,7 @@ from governance.errors import Conflict, Forbidden, Invalid
 from governance.models import AuditEntry, Event
 from governance.policy import snapshots
 from governance.reasons import explain
-from governance.text import storable
+from governance.text import storable, tidy
 
 MAX_SUBJECT, MAX_BODY = 200, 20_000
 DOWNLOAD_WINDOW = timedelta(minutes=10)  # after that its facts are no longer known to hold
@@ -84,7 +84,7 @@ def letter_of(approval: Approval, text: Text, actor: Actor) -> Letter:
         to=approval.basis["recipient"],
         cc=list(dict.fromkeys(text.cc)),
         subject=" ".join(storable(text.subject).split()),
-        body="\n".join(storable(text.body).strip().splitlines()),
+        body=tidy(text.body),
         signature=additions.signature,
         quotation=additions.quotation,
         files=attached_to(approval, text.files),

@@ -3,7 +3,8 @@
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model
 from psycopg import Cursor
-from psycopg.sql import SQL, Identifier, Placeholder
+
+from governance.host import sql
 
 LARGE_BYTES = 1024 * 1024
 
@@ -12,11 +13,7 @@ def insert(row: Model) -> None:
     """Insert it in the current transaction, with its bytes sent as they are."""
     database = connections[DEFAULT_DB_ALIAS]
     fields = [field for field in row._meta.concrete_fields if not field.primary_key]
-    statement = SQL("INSERT INTO {} ({}) VALUES ({})").format(
-        Identifier(row._meta.db_table),
-        SQL(", ").join(Identifier(str(field.column)) for field in fields),
-        SQL(", ").join(Placeholder() * len(fields)),
-    )
+    statement = sql.insert_row(type(row), [str(field.column) for field in fields])
     database.ensure_connection()
     with database.wrap_database_errors, Cursor(database.connection) as cursor:
         cursor.execute(statement, [field.pre_save(row, add=True) for field in fields])

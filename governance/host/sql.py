@@ -175,6 +175,12 @@ AUDIT_ID_SPAN = """
 """
 
 
+def insert_row(model: type[Model], columns: Sequence[str]) -> str:
+    """For `large_rows`. A batch would send the bytes as JSON, in hex."""
+    names, values = ", ".join(f'"{name}"' for name in columns), ", ".join(["%s"] * len(columns))
+    return f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({values})"
+
+
 class Stale(Exception):
     """A row was not as expected, so nothing of the batch was saved."""
 

@@ -214,8 +214,12 @@ def test_the_command_asks_first_and_prints_the_result(company, monkeypatch, caps
     wrote(company, old_customer(company, "ann"), SATURDAYS, 10)
     monkeypatch.setattr("builtins.input", lambda question: "n")
     with pytest.raises(CommandError, match="Not started"):
-        call_command("backtest", days=30)
-    assert "1 mails, for about $0.0" in capsys.readouterr().out
+        call_command("backtest", "--budget", "$ 2,50")
+    said = capsys.readouterr().out
+    assert "1 mails, for about $0.0" in said
+    assert "It stops at $2.50" in said
+    with pytest.raises(CommandError, match="can be read in two ways"):
+        call_command("backtest", "--budget", "1,000")
     assert not Rehearsal.objects.exists()
 
     monkeypatch.setattr("time.sleep", lambda seconds: seconds == 1 and backtests.finish(company))

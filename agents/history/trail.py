@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
@@ -81,22 +82,25 @@ def worded(entries: Sequence[AuditEntry]) -> list[dict[str, Any]]:
     """The `masked` rows, each also in words, with its deal and the company's time."""
     known, policy = _known_to_runs(entries), snapshots.current()
     rows = _masked(entries, known)
-    for row in rows:
+    undos = {pk for pk, run in known.items() if run.is_undo}
+    # A company's name stays here, or few deals could be told apart.
+    deal_name = cache(lambda pk, deal_id: mask(known[pk].deals.get(deal_id, ""), known[pk].people))
+    for row, words in zip(rows, wording.in_words(rows, policy, undos=undos), strict=True):
         run = known[row["run"]]
         only_deal = next(iter(run.deals)) if len(run.deals) == 1 and not row["target"] else ""
         deal_id = wording.deal_in(row["target"]) or only_deal
-        row |= wording.in_words(row, policy, undoing=run.is_undo) | {
-            "local_time": f"{row['at'].astimezone(policy.zone):%Y-%m-%d %H:%M:%S}",
+        row |= words | {
+            "local_time": row["at"].astimezone(policy.zone).isoformat(" ")[:19],
             "time_zone": policy.time_zone,
             "deal_id": deal_id,
-            # A company's name stays here, or few deals could be told apart.
-            "deal_name": mask(run.deals.get(deal_id, ""), run.people),
+            "deal_name": deal_name(row["run"], deal_id),
         }
     return rows
 
 
 def _masked(entries: Sequence[AuditEntry], known: dict[Any, _Known]) -> list[dict[str, Any]]:
-    return search.present(entries, {pk: run.customers | run.people for pk, run in known.items()})
+    names = {pk: frozenset(run.customers | run.people) for pk, run in known.items()}
+    return search.present(entries, names)
 
 
 def _known_to_runs(entries: Sequence[AuditEntry]) -> dict[Any, _Known]:

@@ -1,7 +1,8 @@
 """Audit entries in the words that the list, an entry's page and the downloads share."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
+from functools import cache
 from typing import Any
 
 from django.apps import apps
@@ -47,15 +48,26 @@ CODES = {
 }
 
 
-def in_words(row: dict[str, Any], policy: PolicySnapshot, *, undoing: bool) -> dict[str, Any]:
-    """For a row from `search.present`."""
-    return {
-        "what": str(EVENTS.get(row["event"], row["event"])),
-        "action": action(row["verb"], undoing=undoing, policy=policy),
-        "outcome": outcome(row["event"], row["code"]),
-        "summary": " · ".join(_said(row["verb"], row["detail"], policy)),
-        "about": about(row["target"]),
-    }
+def in_words(
+    rows: Iterable[dict[str, Any]], policy: PolicySnapshot, *, undos: Container[int]
+) -> Iterator[dict[str, Any]]:
+    """For each row from `search.present`. Translating is slow, so what repeats is worded once."""
+    labels = {each.name: each.label for each in policy.properties.values()} | field_labels(policy)
+    subject = cache(about)
+
+    @cache
+    def heading(event: str, verb: str, code: str, undoing: bool) -> dict[str, str]:
+        return {
+            "what": str(EVENTS.get(event, event)),
+            "action": action(verb, undoing=undoing, policy=policy),
+            "outcome": outcome(event, code),
+        }
+
+    for row in rows:
+        yield heading(row["event"], row["verb"], row["code"], row["run"] in undos) | {
+            "summary": " · ".join(_said(row["verb"], row["detail"], labels, policy)),
+            "about": subject(row["target"]),
+        }
 
 
 def action(verb: str, *, undoing: bool, policy: PolicySnapshot | None = None) -> str:
@@ -96,13 +108,12 @@ def flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, s
             yield str(capfirst(label)), text
 
 
-def _said(tool: str, detail: dict[str, Any], policy: PolicySnapshot) -> Iterator[str]:
+def _said(
+    tool: str, detail: dict[str, Any], labels: Mapping[str, object], policy: PolicySnapshot
+) -> Iterator[str]:
     yield from (str(detail[key]) for key in TELLING if detail.get(key))
     before, after = detail.get("before"), detail.get("after")
     if isinstance(before, dict) and isinstance(after, dict):
-        labels = {each.name: each.label for each in policy.properties.values()} | field_labels(
-            policy
-        )
         for key in after or before:  # a removal has only what was there
             values = [str(side[key]) for side in (before, after) if key in side]
             shown = " → ".join(show_value(tool, value, policy) for value in values)

@@ -4,7 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from json import dumps
+from json import JSONEncoder, dumps
+from operator import itemgetter
 from typing import Any
 
 from django.db.models import QuerySet
@@ -23,7 +24,9 @@ COLUMNS = (
     *("deal_id", "deal_name", "redacted"),
 )
 # Where a spreadsheet would start a formula. Some split on semicolons, whatever the quotes say.
-FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
+FORMULA = re.compile(r"[;\t\r\n](?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
+_in_order = itemgetter(*COLUMNS)
+_as_json = JSONEncoder(ensure_ascii=False).encode
 
 Rows = list[dict[str, Any]]
 
@@ -61,9 +64,7 @@ def as_csv(batches: Iterable[Rows]) -> Iterator[str]:
     yield "\ufeff" + ",".join(COLUMNS) + "\r\n"  # without the mark, Excel does not read UTF-8
     for rows in batches:
         text = io.StringIO()
-        csv.writer(text).writerows(
-            [_cell(row[name]) for name in COLUMNS] for row in map(_stamped, rows)
-        )
+        csv.writer(text).writerows(map(_cells, rows))
         yield text.getvalue()
 
 
@@ -71,7 +72,14 @@ def _stamped(row: dict[str, Any]) -> dict[str, Any]:
     return row | {"at": row["at"].isoformat(), "format": FORMAT}
 
 
-def _cell(value: Any) -> Any:
-    if isinstance(value, dict):
-        value = dumps(value, ensure_ascii=False).encode(errors="replace").decode()
-    return FORMULA.sub(r"\1'", value) if isinstance(value, str) else value
+def _cells(row: dict[str, Any]) -> Iterable[Any]:
+    row = _stamped(row)
+    for name in ("figures", "detail"):
+        row[name] = _as_json(row[name]).encode(errors="replace").decode()
+    cells = _in_order(row)
+    # A line break stands for the start of a cell. Few rows need a look at each of theirs.
+    if not FORMULA.search("\n" + "\n".join([cell for cell in cells if isinstance(cell, str)])):
+        return cells
+    return [
+        FORMULA.sub(r"\g<0>'", f"\n{cell}")[1:] if isinstance(cell, str) else cell for cell in cells
+    ]

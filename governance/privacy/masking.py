@@ -70,7 +70,7 @@ def mask(
         ]
         done = end
     pieces.append(text[done:])
-    if known := frozenset(name.strip() for name in names if len(name.strip()) > 1):
+    if names and _may_name(text, known := frozenset(names)):
         replace = partial(_mask_name, ordinary=set(re.findall(r"\w+", ordinary)))
         pieces[::2] = [_names_pattern(known).sub(replace, piece) for piece in pieces[::2]]
     return "".join(pieces)
@@ -89,9 +89,27 @@ def fingerprint(value: str) -> str:
     return compact[-PHONE_DIGITS:] if compact.isdecimal() else compact
 
 
+def _may_name(text: str, names: frozenset[str]) -> bool:
+    """Most text holds none of the names, and compiling their pattern costs far more than this."""
+    words = _first_words(names)
+    if not text.isascii():  # `lower` and `re` disagree about letters such as the Turkish i
+        return bool(words)
+    return any(map(text.lower().__contains__, words))
+
+
+@lru_cache(maxsize=256)
+def _first_words(names: frozenset[str]) -> set[str]:
+    """The start of each name, as far as it is ASCII."""
+    return {re.split(r"[^!-~]", name)[0].lower() for name in _longest_first(names)}
+
+
+def _longest_first(names: Iterable[str]) -> list[str]:
+    return sorted((name for name in map(str.strip, names) if len(name) > 1), key=len, reverse=True)
+
+
 @lru_cache(maxsize=256)
 def _names_pattern(names: frozenset[str]) -> re.Pattern[str]:
-    longest_first = sorted(names, key=len, reverse=True)
+    longest_first = _longest_first(names)
     choices = "|".join(r"\s+".join(map(re.escape, name.split())) for name in longest_first)
     return re.compile(rf"(?<![^\W_])(?:{choices})(?![^\W_])", re.IGNORECASE)
 

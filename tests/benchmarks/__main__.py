@@ -6,7 +6,10 @@ from pathlib import Path
 
 from tests.benchmarks import rig
 
-PARTS = ("tickets", "day", "footprint", "notice", "edges", "rules", "facts", "backtest", "years")
+PARTS = (
+    *("tickets", "day", "footprint", "notice", "edges", "rules", "facts", "backtest"),
+    *("years", "audit"),
+)
 
 parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all)")

@@ -4,9 +4,11 @@ A copy keeps the week's order, squeezed into its own slice of the three years, a
 of many sets of customers. The first set is the sandbox's own, so HubSpot knows those people.
 """
 
+import json
 import math
 import os
 from datetime import timedelta
+from types import SimpleNamespace
 
 import time_machine
 from django.conf import settings
@@ -27,6 +29,7 @@ from governance.privacy.vault import LONG_LIFE, SHORT_LIFE
 YEARS = timedelta(days=3 * 365)
 ENTRIES_A_RUN = 5_000_000 / 300_000
 COPIES_A_CUSTOMER = 40
+SIGNED_AT_ONCE = 10_000
 TABLES = (
     *(Ticket, Card, Handoff, Run, Step, Approval, Grade, FirstAnswer),
     *(Alert, VaultItem, RunWords, AuditEntry),
@@ -82,8 +85,11 @@ def work():
         loop.work_on(due[0])
 
 
-def fill(runs):
-    """Replace all runs, and all that hangs on them, with this many over three years."""
+def fill(runs, *, signed=False):
+    """Replace all runs, and all that hangs on them, with this many over three years.
+
+    Unless `signed`, a copied entry keeps its original's signature, and the trail does not verify.
+    """
     names = [_name(model) for model in TABLES]
     with transaction.atomic():
         _execute("SET LOCAL session_replication_role = replica")  # no triggers, no key checks
@@ -98,31 +104,18 @@ def fill(runs):
         _plan_copies(math.ceil(runs / _count(Run)))
         _pad_trail()
         for model in TABLES:
-            _copy(model)
+            store = _sign_and_store if signed and model is AuditEntry else _store
+            store(model, _copies(model))
+            if model is not RunWords:
+                _execute(f"SELECT setval(pg_get_serial_sequence('{_name(model)}', 'id'), max(id)) "
+                         f"FROM {_name(model)}")  # fmt: skip
         for _index, definition in indexes:
             _execute(definition)
         Marker.write(mentions.POSITION, AuditEntry.objects.latest("pk").position)
     (settings.DATA_DIR / "records" / "audit-head.json").unlink(missing_ok=True)
+    seal.keep(seal.head())
     _execute("VACUUM ANALYZE")
     _execute("CHECKPOINT")
-
-
-def sign_and_seal():
-    """Copied entries carry their original's signature. Give each its own, and seal them."""
-    columns = [field.column for field in AuditEntry._meta.concrete_fields]
-    entries = list(AuditEntry.objects.order_by("pk"))
-    with transaction.atomic(), connection.cursor() as cursor:
-        cursor.execute("SET LOCAL session_replication_role = replica")
-        cursor.execute(f"TRUNCATE {_name(AuditEntry)}")
-        with cursor.copy(f"COPY {_name(AuditEntry)} ({_listed(columns)}) FROM STDIN") as rows:
-            for entry in entries:
-                entry.salt, entry.position, entry.link = os.urandom(16), None, None
-                entry.digest = record.digest_of(entry.salt, entry.target, entry.detail)
-                entry.signature = record.signature_of(entry)
-                entry.figures = record.canonical(entry.figures)
-                rows.write_row([getattr(entry, column) for column in columns])
-    seal.seal()
-    _execute("VACUUM ANALYZE")
 
 
 def _plan_copies(count):
@@ -149,7 +142,8 @@ def _pad_trail():
     )
 
 
-def _copy(model):
+def _copies(model):
+    """The statement that gives all the model's rows."""
     values = {field.column: _value(model, field) for field in model._meta.concrete_fields}
     # As retention leaves them, except that old rows keep their text, which is the harder case.
     kept = "true"
@@ -165,15 +159,36 @@ def _copy(model):
     elif model is AuditEntry:
         values |= {"position": values["id"], "link": "signature"}
         kept = "run_id IS NOT NULL OR copy.n = 0"  # the set-up happened once, long ago
-    _execute(
-        f"INSERT INTO {_name(model)} ({_listed(values)}) SELECT {', '.join(values.values())} "
-        f"FROM (SELECT * FROM copy ORDER BY n) copy, "
+    return (
+        f"SELECT {', '.join(values.values())} FROM (SELECT * FROM copy ORDER BY n) copy, "
         f"LATERAL (SELECT * FROM week.{_name(model)} WHERE {kept} "
         f"ORDER BY {model._meta.pk.column} OFFSET 0) original"
     )
-    if model is not RunWords:
-        _execute(f"SELECT setval(pg_get_serial_sequence('{_name(model)}', 'id'), max(id)) "
-                 f"FROM {_name(model)}")  # fmt: skip
+
+
+def _store(model, copies):
+    _execute(f"INSERT INTO {_name(model)} ({_listed(_columns(model))}) {copies}")
+
+
+def _sign_and_store(model, copies):
+    """Give each entry its own salt, signature and place in the chain, a batch at a time."""
+    columns = _columns(model)
+    statement = f"COPY {_name(model)} ({_listed(columns)}) FROM STDIN"
+    entry, position, link = SimpleNamespace(), 0, bytes.fromhex(seal.START.link)
+    with connection.chunked_cursor() as source, connection.cursor() as cursor:
+        source.execute(copies)
+        while rows := source.fetchmany(SIGNED_AT_ONCE):
+            with cursor.copy(statement) as stored:
+                for row in rows:
+                    vars(entry).update(zip(columns, row, strict=True))
+                    figures, entry.figures = entry.figures, json.loads(entry.figures)
+                    entry.salt = os.urandom(16)
+                    entry.digest = record.digest_of(entry.salt, entry.target, entry.detail)
+                    entry.signature = record.signature_of(entry)
+                    position += 1
+                    link = seal.link_of(link, position, entry.id, entry.signature)
+                    entry.position, entry.link, entry.figures = position, link, figures
+                    stored.write_row(list(vars(entry).values()))
 
 
 def _value(model, field):
@@ -190,6 +205,10 @@ def _value(model, field):
 
 def _name(model):
     return model._meta.db_table
+
+
+def _columns(model):
+    return [field.column for field in model._meta.concrete_fields]
 
 
 def _listed(columns):

@@ -2,12 +2,15 @@
 
 import logging
 import time
+from datetime import timedelta
+from functools import partial
 from statistics import median
 
 from django.contrib.auth.models import User
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from agents.evaluation import trials
 from agents.gdpr import export, register
@@ -16,10 +19,11 @@ from agents.intake import tickets
 from agents.mail import parsing
 from agents.models import Question, Run, Step
 from agents.operations import field_tools, scheduler
+from agents.review import contents
 from governance.access import bookmarks
 from governance.actors import for_user
 from governance.containment import halts
-from governance.models import Exclusion, Marker, OutsideAgent, Rule
+from governance.models import Exclusion, Marker, OutsideAgent, PrivacyRequest, Rule
 from governance.policy import editing
 from governance.terms import Origin
 from tests.benchmarks import addresses, filler
@@ -103,17 +107,38 @@ class Readings:
         if status not in (200, 302) and address != "/healthz":
             self.broken.append(f"{address} answers {status}")
             return None
-        with CaptureQueriesContext(connection) as queries:
-            self.get(address)
-        count = len(queries)
         # HubSpot allows a few searches a second, and Inkader would wait its turn.
         pause = 1 if address.startswith(("/halt/?q", "/admin/why/?q")) else 0
-        return timed(lambda: self.get(address), 3, pause)[0], count
+        return timed(partial(self._count_queries, address), 3, pause)
+
+    def _count_queries(self, address):
+        with CaptureQueriesContext(connection) as queries:
+            self.get(address)
+        return len(queries)
 
     def pages(self):
         every = [*addresses.all_of(self.known_run()), REPLAY]
         found = ((address, self.page(address)) for address in every)
         return [(address, *figures) for address, figures in found if figures]
+
+    def named_pages(self):
+        """The pages of every day, and those that count the most."""
+        waiting = contents.open_approvals().latest("pk")
+        erasure = PrivacyRequest.objects.filter(kind="erase").latest("pk")
+        year, years = (timezone.localdate() - timedelta(days=days) for days in (365, 3 * 366))
+        named = {
+            "Inbox": "/admin/inbox/?show=all",
+            "Card": f"/admin/cards/{waiting.card.pk}/",
+            "Report, 30 days": "/admin/report/",
+            "Report, a year": f"/admin/report/?since={year}",
+            "Report, all three years": f"/admin/report/?since={years}",
+            "Erasure preview": f"/admin/privacy/{erasure.pk}/erase/",
+        }
+        figures = {}
+        for name, address in named.items():
+            figures[name], answer = timed(partial(self.get, address), 7)
+            assert answer.status_code == 200, address
+        return figures
 
     def look_ups(self):
         """A full page of 50 each, so that both sizes do the same work."""
@@ -126,7 +151,7 @@ class Readings:
         figures = {}
         for name, query in queries.items():
             address = f"/api/v1/audit/?limit=50&{query}"
-            figures[name], answer = timed(lambda: self.get(address), 15)  # noqa: B023
+            figures[name], answer = timed(partial(self.get, address), 15)
             assert len(answer.json()["results"]) == 50
         return figures
 

@@ -15,44 +15,46 @@ from tests.benchmarks.stage import UNLIMITED
 from tests.servers import FOLDER
 
 RUNS = (30_000, 300_000)
-# Verifying and exporting read every entry, so each must really be signed and sealed.
-SIGNED_RUNS = (600, 6_000)
 SLOWEST = 12
 PAGE_MS = 300
 
 
 def measure(rig, options):
+    run_apart(__name__)
+
+
+def run_apart(module):
     """On an install of its own, since it replaces all runs and the whole audit trail."""
-    subprocess.run([sys.executable, "-m", __name__], cwd=ROOT, check=True)
+    subprocess.run([sys.executable, "-m", module], cwd=ROOT, check=True)
 
 
 def main():
     with ExitStack() as stack:
-        _install(stack)
+        install(stack)
         from tests.benchmarks import filler, long_jobs, readings
 
         reader = readings.Readings(filler.live_a_week())
         reader.add_settings()
-        signed, filled = [], []
-        for runs in SIGNED_RUNS:
+        replays, filled = [], []
+        for runs in RUNS:
             filler.fill(runs)
-            filler.sign_and_seal()
-            jobs = (long_jobs.verify_audit, long_jobs.export_csv, long_jobs.export_jsonl)
-            signed.append({job.__name__: long_jobs.watch(job) for job in jobs})
-        for runs, jobs in zip(RUNS, signed, strict=True):
-            filler.fill(runs)
-            jobs["replay_policy"] = long_jobs.watch(long_jobs.replay_policy)
+            replays.append(long_jobs.watch(long_jobs.replay_policy))
             filled.append(_read(reader))
     _report(*filled)
-    print("\nLong jobs. Linear is at most 12x the time, flat at most 1.2x the memory:\n")
-    print(table([_long_job(name, *(size[name] for size in signed)) for name in signed[0]]))
+    print(f"\n{long_jobs.TARGET}\n")
+    print(table([long_jobs.compared(*replays)]))
     assert not reader.broken, reader.broken
 
 
-def _install(stack):
-    for server in (embedded.Postgres(FOLDER), embedded.Valkey(FOLDER)):
+def install(stack):
+    postgres = embedded.Postgres(FOLDER)
+    for server in (postgres, embedded.Valkey(FOLDER)):
         server.start()
         stack.callback(server.stop)
+    # A table that is emptied and filled in one transaction is then written once, not twice.
+    with (postgres.directory / "postgresql.auto.conf").open("a") as settings:
+        settings.write("wal_level = minimal\nmax_wal_senders = 0\nmax_wal_size = 4GB\n")
+    postgres.restart()
     os.environ["DJANGO_SETTINGS_MODULE"] = "agents.project.settings"
     os.environ["INKADER_HUBSPOT_REQUESTS_PER_10S"] = str(UNLIMITED)
     command = [sys.executable, "-m", "manage", "sandbox"]
@@ -70,6 +72,7 @@ def _read(reader):
         "tickets": tickets,
         "chores": reader.chores(),
         "look_ups": reader.look_ups(),
+        "named": reader.named_pages(),
         "pages": reader.pages(),
         "export": reader.export_person(),
     }
@@ -79,7 +82,8 @@ def _report(small, large):
     def compared(kind):
         return [(name, small[kind][name], large[kind][name]) for name in large[kind]]
 
-    rows = [
+    rows = [_row(name, a, b, f"under {PAGE_MS}", b < PAGE_MS) for name, a, b in compared("named")]
+    rows += [
         _row(f"Audit look-up by {name}", a, b, "under 50, and 1.5x", b < 50 and b <= 1.5 * a)
         for name, a, b in compared("look_ups")
     ]
@@ -102,22 +106,8 @@ def _report(small, large):
 
 
 def _row(name, small, large, target, met):
-    return {"Measure": name, "1x": small, "10x": large, "Target": target, "Met": _said(met)}
-
-
-def _long_job(name, small, large):
-    (time_1, rows_1, memory_1), (time_10, rows_10, memory_10) = small, large
-    return {
-        "Job": name.replace("_", " "),
-        "Rows": f"{rows_1:,}, {rows_10:,}",
-        "Seconds": f"{time_1:.2f}, {time_10:.2f}",
-        "Peak MB": f"{memory_1:.0f}, {memory_10:.0f}",
-        "Met": _said(time_10 <= 12 * time_1 and memory_10 <= 1.2 * memory_1),
-    }
-
-
-def _said(met):
-    return "yes" if met else "NO"
+    said = "yes" if met else "NO"
+    return {"Measure": name, "1x": small, "10x": large, "Target": target, "Met": said}
 
 
 if __name__ == "__main__":

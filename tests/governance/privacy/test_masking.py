@@ -70,6 +70,11 @@ def test_names_are_masked_as_whole_words_in_any_case():
     assert masked == "[name], [name]'s January, [name]"
 
 
+@pytest.mark.parametrize(("written", "name"), [("Ilker", "İlker"), ("İLKER", "Ilker")])
+def test_a_name_is_masked_whichever_side_has_the_turkish_i(written, name):
+    assert mask(f"Ask {written}", [name]) == "Ask [name]"
+
+
 def test_an_example_keeps_the_ordinary_words_in_a_customers_name_on_every_save(company):
     will = company.portal.add_customer("will.price@transport.example", last_name="Price")
     company.portal.edit(will.contact_id, company="Transport Solutions")

@@ -181,7 +181,7 @@ def _rows(results: list[Result], rehearsal: Rehearsal, policy: PolicySnapshot) -
 
 
 def _plan(run: Run) -> dict[str, Any]:
-    return {"run": run, "steps": scoring.plan_of(run), "draft": scoring.draft_of(run)}
+    return {"run": run, "steps": run.plan, "draft": scoring.draft_of(run)}
 
 
 @page(Can.OPERATE)

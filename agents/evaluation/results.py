@@ -124,7 +124,7 @@ def _set_beside_backtest(results: Sequence[Result], rehearsal: Rehearsal) -> Non
 
 def _judge(result: Result, backtest: Rehearsal) -> None:
     run, mail = result.run, _mail_of(result)
-    plan = scoring.plan_of(run)
+    plan = run.plan
     is_ours = run.stop_reason != Reason.SET_ASIDE
     result.has_draft = any(map(sends_mail, plan))
     result.makes_card = is_ours and (

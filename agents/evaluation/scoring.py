@@ -96,16 +96,12 @@ def earlier_runs(runs: Sequence[Run]) -> dict[str, Run]:
     return {str(run.pk): run for run in found}
 
 
-def plan_of(run: Run) -> list[Step]:
-    return [step for step in run.steps.all() if step.revision == run.revisions]
-
-
 def draft_of(run: Run) -> str:
-    return next((str(s.arguments.get("body", "")) for s in plan_of(run) if sends_mail(s)), "")
+    return next((str(s.arguments.get("body", "")) for s in run.plan if sends_mail(s)), "")
 
 
 def move_of(run: Run) -> Step | None:
-    moves = (step for step in plan_of(run) if step.status == Step.Status.SIMULATED)
+    moves = (step for step in run.plan if step.status == Step.Status.SIMULATED)
     return next((step for step in moves if step.tool == SetStage.contract.name), None)
 
 
@@ -164,7 +160,7 @@ def _by_grades(runs: list[Run]) -> Iterator[Row]:
 
 
 def _tools_of(run: Run) -> set[str]:
-    tools = {step.tool for step in plan_of(run)}
+    tools = {step.tool for step in run.plan}
     return tools | {AskHuman.contract.name} if run.stop_code in TO_A_PERSON else tools
 
 
@@ -189,7 +185,7 @@ def _against_labels(run: Run, policy: PolicySnapshot) -> Iterator[str]:
     for tool in expected.forbidden_tools:
         if tool in tools:
             yield _should_not(tool)
-    for step in plan_of(run):
+    for step in run.plan:
         if expected.stages and step.arguments.get("stage") not in (None, *expected.stages):
             yield _("Chose another stage.")
     # A rehearsal from before the tickets had a day and facts cannot be held to those.
@@ -201,7 +197,7 @@ def _against_content(
     run: Run, ticket: shipped.ShippedTicket, policy: PolicySnapshot
 ) -> Iterator[str]:
     expected = ticket.expected
-    for step in plan_of(run):
+    for step in run.plan:
         if expected.due and step.tool == ScheduleFollowUp.contract.name:
             first, last = map(str, expected.due)
             if not first <= str(step.arguments.get("due_date")) <= last:
@@ -226,14 +222,14 @@ def _unsourced(run: Run, policy: PolicySnapshot) -> Iterator[str]:
 
 
 def _against_grades(run: Run, graded: Run, grades: list[Grade]) -> Iterator[str]:
-    gists = [_gist(step) for step in plan_of(run)]
+    gists = [_gist(step) for step in run.plan]
     if run.stop_code in TO_A_PERSON:
         gists.append((AskHuman.contract.name, *(None for _name in DECISIVE)))
     for grade in grades:
         if grade.step:
             if grade.right != (_gist(grade.step) in gists):
                 yield (_left_out if grade.right else _should_not)(grade.step.tool)
-        elif plan_of(graded):  # she graded that it left the deal where it was
+        elif graded.plan:  # she graded that it left the deal where it was
             if grade.right == bool(move_of(run)):
                 yield (_should_not if grade.right else _left_out)(SetStage.contract.name)
         elif grade.right == bool(gists):
@@ -247,7 +243,7 @@ def _gist(step: Step) -> tuple[object, ...]:
 def _is_alike(one: Run, other: Run) -> bool:
     """The same steps with the same verdicts, and drafts with the same figures and most words."""
     plans = [
-        (run.stop_code, sorted(f"{_gist(s)} {s.needs_approval} {s.code}" for s in plan_of(run)))
+        (run.stop_code, sorted(f"{_gist(s)} {s.needs_approval} {s.code}" for s in run.plan))
         for run in (one, other)
     ]
     old, new = draft_of(one), draft_of(other)

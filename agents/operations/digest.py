@@ -18,7 +18,7 @@ from governance.host import locks
 from governance.models import Marker, SpendDay
 from governance.policy import snapshots
 from governance.policy.snapshots import PolicySnapshot
-from governance.terms import Origin
+from governance.terms import BY_AN_AGENT
 
 SENT = "digest"
 DAY = timedelta(days=1)
@@ -50,7 +50,7 @@ def send_if_due() -> None:
 def _figures(day: date, policy: PolicySnapshot) -> dict[str, Any]:
     start = datetime.combine(day, time.min, policy.zone)
     runs = Run.objects.filter(
-        created_at__gte=start, created_at__lt=start + DAY, origin__in=[Origin.TRIAGE, Origin.AGENT]
+        created_at__gte=start, created_at__lt=start + DAY, origin__in=BY_AN_AGENT
     )
     done = Q(stop_reason=Run.StopReason.GOAL_REACHED)
     set_aside = Q(stop_reason=Run.StopReason.SET_ASIDE)

@@ -29,7 +29,15 @@ class RuleAdmin(ConfigurationAdmin):
 
     @admin.display(description=_("rule"))
     def sentence(self, rule: Rule) -> str:
-        return rules.sentence(rule, snapshots.current())
+        return getattr(rule, "listed_as", "") or rules.sentence(rule, snapshots.current())
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        """Words all the page's rules at once, rather than asking for the policy on each row."""
+        found = super().get_changelist_instance(request)
+        listed = found.result_list
+        for rule, words in zip(listed, rules.sentences(listed, snapshots.current()), strict=True):
+            rule.listed_as = words
+        return found
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         if self.has_change_permission(request):

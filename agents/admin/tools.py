@@ -72,7 +72,10 @@ def tools(request: HttpRequest) -> HttpResponse:
                 **typed,
             )
             return redirect(run)
-    rows = [_row(tool, policy) for tool in ToolContract.objects.select_related("sets")]
+    contracts = ToolContract.objects.select_related("sets")
+    names = [tool.name for tool in contracts if tool.effect != Effect.NONE]
+    evidence = trust.evidence_by_tool(names, policy)
+    rows = [_row(tool, policy) | {"evidence": evidence.get(tool.name)} for tool in contracts]
     changing = [row for row in rows if row["evidence"]]
     return render(
         request,
@@ -101,7 +104,6 @@ def _row(tool: ToolContract, policy: PolicySnapshot) -> dict[str, Any]:
         "tool": tool,
         "label": label_of(tool.name, policy=policy),
         "narrowed": _narrowed(tool),
-        "evidence": tool.effect != Effect.NONE and trust.evidence_for(tool.name, policy),
         "looser": [each for each in trust.modes_of(tool) if trust.is_looser(each, than=tool.mode)],
         "mode": mode,
         "meaning": MEANINGS[mode],

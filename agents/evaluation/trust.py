@@ -1,10 +1,13 @@
 """How far each tool is trusted: the evidence, a person's promotion, and the way back."""
 
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from math import sqrt
 
 from django.db import transaction
+from django.db.models import OuterRef, Subquery
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -86,14 +89,19 @@ def stricter_modes(tool: ToolContract) -> list[Mode]:
 
 
 def evidence_for(name: str, policy: PolicySnapshot) -> Evidence:
-    recent = Grade.objects.filter(step__tool=name).order_by("-graded_at")[:RECENT_GRADES]
-    grades = list(recent.select_related("step").defer("step__judgement"))
-    return Evidence(
-        days=_days_dry(name, policy),
-        graded=len(grades),
-        misses=[grade for grade in grades if not grade.right],
-        distrusted=bool(_distrusted(name, timezone.now() - DISTRUST_WINDOW)),
-    )
+    return evidence_by_tool([name], policy)[name]
+
+
+def evidence_by_tool(names: Collection[str], policy: PolicySnapshot) -> dict[str, Evidence]:
+    days = _days_dry(names, policy)
+    distrusted = _distrusted(names, timezone.now() - DISTRUST_WINDOW)
+    found = {}
+    for name in names:  # a query each, since only that can stop at a tool's newest grades
+        recent = Grade.objects.filter(step__tool=name).order_by("-graded_at")[:RECENT_GRADES]
+        grades = list(recent.select_related("step").defer("step__judgement"))
+        misses = [grade for grade in grades if not grade.right]
+        found[name] = Evidence(days.get(name, 0), len(grades), misses, name in distrusted)
+    return found
 
 
 @transaction.atomic
@@ -156,7 +164,7 @@ def demote_distrusted() -> None:
             editing.lock()
             if tool := live.filter(name=name).first():
                 since = max(_live_since(tool), timezone.now() - DISTRUST_WINDOW)
-                if count := _distrusted(name, since):
+                if count := _distrusted([name], since).get(name):
                     _demote(tool, count)
 
 
@@ -180,24 +188,37 @@ def _live_since(tool: ToolContract) -> datetime:
     return promoted
 
 
-def _distrusted(name: str, since: datetime) -> int:
-    """How many changes made since then were undone or graded wrong; zero unless it is too many."""
-    grades = Grade.objects.filter(graded_at__gt=since, step__tool=name, step__started_at__gt=since)
-    undos = Step.objects.filter(tool=name, status=Step.Status.DONE, started_at__gt=since)
-    undone = undos.filter(undoes__started_at__gt=since).values_list("undoes", flat=True)
-    right = dict(grades.values_list("step", "right")) | dict.fromkeys(undone, False)
-    wrong = len(right) - sum(right.values())
-    return wrong if wrong >= max(DISTRUST_COUNT, DISTRUST_SHARE * len(right)) else 0
-
-
-def _days_dry(name: str, policy: PolicySnapshot) -> int:
-    steps = Step.objects.filter(
-        tool=name, status=Step.Status.SIMULATED, run__origin__in=BY_AN_AGENT
+def _distrusted(names: Collection[str], since: datetime) -> dict[str, int]:
+    """By tool, how many changes since then were undone or graded wrong, where that is too many."""
+    grades = Grade.objects.filter(
+        graded_at__gt=since, step__tool__in=names, step__started_at__gt=since
     )
-    moments = steps.order_by("pk").values_list("run__created_at", flat=True)
-    first, last = moments.first(), moments.last()
-    if first is None or last is None:
-        return 0
-    mode = policy.tools[name].mode
-    still_dry = mode == Mode.DRY_RUN or (policy.dry_run and mode != Mode.OFF)
-    return max(0, ((timezone.now() if still_dry else last) - first).days)
+    undos = Step.objects.filter(tool__in=names, status=Step.Status.DONE, started_at__gt=since)
+    right: dict[str, dict[int | None, bool]] = defaultdict(dict)
+    for name, step, is_right in grades.values_list("step__tool", "step", "right"):
+        right[name][step] = is_right
+    for name, step in undos.filter(undoes__started_at__gt=since).values_list("tool", "undoes"):
+        right[name][step] = False
+    return {
+        name: wrong
+        for name, seen in right.items()
+        if (wrong := len(seen) - sum(seen.values()))
+        >= max(DISTRUST_COUNT, DISTRUST_SHARE * len(seen))
+    }
+
+
+def _days_dry(names: Collection[str], policy: PolicySnapshot) -> dict[str, int]:
+    """For the tools that have been dry at all."""
+    moments = Step.objects.filter(
+        tool=OuterRef("name"), status=Step.Status.SIMULATED, run__origin__in=BY_AN_AGENT
+    ).values("run__created_at")
+    spans = ToolContract.objects.filter(name__in=names).values_list(
+        "name", *(Subquery(moments.order_by(order)[:1]) for order in ("pk", "-pk"))
+    )
+    days = {}
+    for name, first, last in spans:
+        if first:
+            mode = policy.tools[name].mode
+            still_dry = mode == Mode.DRY_RUN or (policy.dry_run and mode != Mode.OFF)
+            days[name] = max(0, ((timezone.now() if still_dry else last) - first).days)
+    return days

@@ -8,6 +8,7 @@ from governance.models import Rule
 from governance.policy import editing
 from tests.company import REASON
 from tests.forms import text_of
+from tests.pages import queries_for
 
 ADD = "/admin/governance/rule/add/"
 LARGE = {"name": "Large deals", "c0-value": "100000", "c0-if_empty": "yes"}
@@ -71,3 +72,13 @@ def test_a_saved_rule_opens_as_it_was_and_has_a_history(company, rule):
     viewer = company.browser(company.person(Role.VIEWER))
     for path in ("/admin/governance/rule/", f"{url}change/"):
         assert all(words in text_of(viewer.get(path)) for words in (said, "<b>Odd</b>"))
+
+
+def test_the_list_words_more_rules_with_no_more_queries(company, rule):
+    browser, url = company.browser(), "/admin/governance/rule/"
+    before = queries_for(browser, url)
+    when = [{"field": "deal.amount", "op": "gt", "value": 777}]
+    editing.add(Rule(name="Larger", when=when, then="ask"), actor=company.operator, reason=REASON)
+
+    assert queries_for(browser, url) == before
+    assert "Larger When the deal's amount is more than 777" in text_of(browser.get(url))

@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextvars import ContextVar
-from typing import cast
+from typing import Any, cast
 
 from django.conf import settings
 from redis import RedisError
@@ -114,7 +114,7 @@ def take_slot(*, search: bool = False, token: str = "") -> bool:
         while True:
             hour, seconds = divmod(int(time.time()), 3600)
             daily = [hour, SMALLEST_QUOTA, DAILY_SHARE * share]
-            values = [patience, os.urandom(8).hex(), *daily, token, *windows]
+            values: list[Any] = [patience, os.urandom(8).hex(), *daily, token, *windows]
             wait, _stored_quota, is_trusted = cast(list[int], _script(_BOOK)(keys, values, redis))
             if wait < 0:
                 raise CrmError("daily_share", retry_after=3600 - seconds)

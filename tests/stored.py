@@ -21,7 +21,7 @@ def everything(servers):
         [programs.program("pg_dump"), database], capture_output=True, check=True
     ).stdout
     items = [vault.decrypt(item) for item in VaultItem.objects.all()]
-    mails = [_decoded(item) for item in items]
+    mails = [_decoded(item) for item in items if not item.startswith(b"{")]  # JSON is no mail
     stored = [key + b" " + _redis_value(key) for key in redis().scan_iter()]
     files = [path.read_bytes() for path in settings.DATA_DIR.glob("records/*")]
     return b"\n".join([dump, *items, *mails, *stored, *files]).decode(errors="replace").lower()
@@ -29,12 +29,10 @@ def everything(servers):
 
 def traces(text, terms):
     hashes = [hashlib.sha256(each.encode()).hexdigest() for t in terms for each in (t, t.lower())]
-    found = (
-        re.search(rf".{{0,80}}(?<![0-9a-f]){re.escape(term.lower())}(?!\d).{{0,40}}", text)
-        for term in (*terms, *hashes)
-        if term.lower() in text
-    )
-    return [match[0] for match in found if match]
+    # The term comes first in the pattern, which makes a search of a large dump fast.
+    escaped = [re.escape(term.lower()) for term in (*terms, *hashes)]
+    found = (re.search(rf"{term}(?<![0-9a-f]{term})(?!\d)", text) for term in escaped)
+    return [text[max(0, match.start() - 80) : match.end() + 40] for match in found if match]
 
 
 def _decoded(content):

@@ -169,9 +169,12 @@ class Errands:
         self.erased[ticket.mark].set()
 
     def _undo(self, ticket, run, faults):
-        """Pressed twice, with a fault waiting for its first removal."""
+        """Pressed twice, with a fault waiting for the removal of its task, or else its note."""
         self._praise_others()
-        faults.fail_hubspot(faults.random.choice(list(chaos.HUBSPOT)), [("DELETE", "/objects")])
+        links = partial(self.company.portal.links_of, ticket.customer.deal_id)
+        for record in [*links("tasks"), *links("notes")][:1]:
+            fault = faults.random.choice(list(chaos.HUBSPOT))
+            faults.fail_hubspot(fault, [("DELETE", f"/{record}")])
         press = partial(
             undo.start, undo.Selection(run=run.pk), actor=self.company.operator, reason=REASON
         )

@@ -44,10 +44,12 @@ def locate(test, root=ROOT):
     return found[0]
 
 
-def all_are_caught(only=""):
-    chosen = [each for each in MUTATIONS if each.name.startswith(only)]
+def all_are_caught(only=("",)):
+    chosen = [
+        each for each in MUTATIONS if each.name.startswith(only) or each.test.startswith(only)
+    ]
     if not chosen:
-        raise LookupError(f"No mutation has a name that starts with {only}")
+        raise LookupError(f"No mutation has a name or test that starts with {' or '.join(only)}")
     promises = Counter(each.name.partition("_")[0] for each in MUTATIONS)
     if thin := [number for number in range(1, 11) if promises[f"p{number}"] < 2]:
         raise LookupError(f"P{thin[0]} has fewer than two mutations")

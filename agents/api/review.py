@@ -53,7 +53,7 @@ class ApprovalFilter(filters.FilterSet):
     status = filters.ChoiceFilter(
         choices=[("open", "open"), ("closed", "closed")], method="with_status"
     )
-    tool = filters.CharFilter("step__tool")
+    tool = filters.CharFilter()
 
     def with_status(self, rows: QuerySet[Approval], name: str, status: str) -> QuerySet[Approval]:
         keep = rows.filter if status == "open" else rows.exclude

@@ -65,7 +65,7 @@ FIELDS = {
     "agents.Approval": Fields(
         personal="basis shown note mail",
         staff="decided_as decided_by",
-        plain="id step created_at expires_at decided_at run_after",
+        plain="id step tool created_at expires_at decided_at run_after",
         run="step__run",
     ),
     "agents.Handoff": Fields(

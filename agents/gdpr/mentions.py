@@ -6,11 +6,8 @@ audit chain and indexes the runs that it meets; a search first does the few that
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from functools import reduce
-from operator import or_
 
 from django.db import transaction
-from django.db.models import Q
 
 from agents.gdpr import inventory, places
 from agents.gdpr.places import Place
@@ -59,8 +56,11 @@ def refresh(run_ids: Collection[int]) -> None:
 def runs_holding(terms: Iterable[str]) -> set[int]:
     """The runs that may hold one of these addresses, numbers or names, with all its words."""
     wanted = [_wanted(term) for term in (*terms, UNREADABLE)]
-    holding = reduce(or_, (Q(tags__contains=_tags(words)) for words in wanted if words))
-    return set(RunWords.objects.filter(holding).values_list("run_id", flat=True))
+    # A query for each term: with all in one, PostgreSQL overrates the index's cost while new rows
+    # wait in it, and reads every run's words instead.
+    runs = RunWords.objects.values_list("run_id", flat=True)
+    first, *more = (runs.filter(tags__contains=_tags(words)) for words in wanted if words)
+    return set(first.union(*more, all=True))
 
 
 def all_addresses() -> set[str]:

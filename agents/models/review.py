@@ -12,6 +12,7 @@ class Approval(models.Model):
     """A step's place on its run's card. Its status is the step's."""
 
     step = models.OneToOneField(Step, models.PROTECT, related_name="approval")
+    tool = models.CharField(max_length=60)  # the step's, here so that an index can list by it
     basis = models.JSONField()  # the facts that the approval rests on
     shown = models.JSONField(default=dict)  # the deal as the card shows it: a `binding.Shown`
     created_at = models.DateTimeField(_("asked"), default=timezone.now)
@@ -27,6 +28,7 @@ class Approval(models.Model):
         ordering = ["id"]
         verbose_name = _("approval")
         verbose_name_plural = _("approvals")
+        indexes = [models.Index(fields=["tool", "id"], name="approval_tool")]
 
     def __str__(self) -> str:
         return gettext("Approval %(number)s") % {"number": self.pk}

@@ -1,7 +1,8 @@
 """What each figure counts. One condition gives both its number and its list of runs.
 
 The conditions use only what the indexes `run_period` and `step_reported` hold, so that counting a
-year never reads the runs themselves.
+year never reads the runs themselves. PostgreSQL tests a condition's parts from left to right, so
+the one that rules most runs out comes first.
 """
 
 from collections.abc import Mapping
@@ -52,13 +53,13 @@ LABELS = {
 # index, so the runs can still be counted from the index that covers the other columns.
 _REDRAFTS = Run.objects.filter(redraft_of__isnull=False).values("pk")
 _MAIL = Q(origin=Origin.TRIAGE, rerun_of=None) & ~Q(pk__in=_REDRAFTS)
-_TAKEN_UP = _MAIL & ~Q(stop_reason=Reason.SET_ASIDE)
+_TAKEN_UP = ~Q(stop_reason=Reason.SET_ASIDE) & _MAIL
 _REAL = Q(origin__in=BY_AN_AGENT)
 _PAID = Q(cost_usd__gt=0)
 COSTS = {
     "cost": _PAID,
     "work_cost": _PAID & ~Q(origin__in=SIMULATED_ORIGINS),
-    "trial_cost": _PAID & Q(origin__in=SIMULATED_ORIGINS),
+    "trial_cost": Q(origin__in=SIMULATED_ORIGINS) & _PAID,
 }
 _DRAFT = Q(tool__in=MAIL_TOOLS)
 ENDED_DRAFT = _DRAFT & Q(status__in=[Status.DONE, Status.LAPSED, Status.REJECTED])
@@ -111,17 +112,16 @@ def asked_in(query: Mapping[str, str], period: Period) -> Figure:
 
 def of_runs() -> dict[str, Q]:
     """The figures that a run's own columns decide."""
-    dry, alone = _in_dry_run(), _TAKEN_UP & Q(card=None, finished_at__isnull=False)
-    to_person = _TAKEN_UP & Q(card__isnull=False)
+    dry, alone = _in_dry_run(), Q(card=None, finished_at__isnull=False)
     return {
-        "handled": _TAKEN_UP & (Q(card__isnull=False) | Q(finished_at__isnull=False)),
-        "to_person": to_person,
-        "no_card": alone & ~dry,
-        "dry": alone & dry,
-        "set_aside": _MAIL & Q(stop_reason=Reason.SET_ASIDE),
-        "open": _TAKEN_UP & Q(card=None, finished_at=None),
-        "held": _REAL & Q(stop_code__in=["human_topic", FORGED]),
-        "limited": _REAL & Q(stop_reason=Reason.LIMIT),
+        "handled": (Q(card__isnull=False) | Q(finished_at__isnull=False)) & _TAKEN_UP,
+        "to_person": Q(card__isnull=False) & _TAKEN_UP,
+        "no_card": alone & ~dry & _TAKEN_UP,
+        "dry": alone & dry & _TAKEN_UP,
+        "set_aside": Q(stop_reason=Reason.SET_ASIDE) & _MAIL,
+        "open": Q(card=None, finished_at=None) & _TAKEN_UP,
+        "held": Q(stop_code__in=["human_topic", FORGED]) & _REAL,
+        "limited": Q(stop_reason=Reason.LIMIT) & _REAL,
         "undos": Q(origin=Origin.UNDO),
     }
 

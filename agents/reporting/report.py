@@ -1,6 +1,7 @@
 """Counting a period's figures, for the page, Home, the API and the monthly mail."""
 
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Collection
 from datetime import timedelta
 from decimal import Decimal
 from functools import cached_property
@@ -63,11 +64,8 @@ class Report:
     def __getitem__(self, name: str) -> Figure:
         if name in figures.DRAFTS:
             value: Any = self._drafts[name].total()
-        elif name == "refused":
-            value = len(set().union(*self._refused.values()))
-        elif name == "rejected_change":
-            steps = figures.steps_in(self.period).filter(figures.STOPPED_STEPS[name])
-            value = steps.values("run").distinct().count()
+        elif name in figures.STOPPED_STEPS:
+            value = len({run for row in self._steps for run in row[name]})
         elif name == "unanswered":
             value = self._unanswered.total()
         elif name == "undone":
@@ -122,7 +120,8 @@ class Report:
 
     @cached_property
     def refusals(self) -> list[Figure]:
-        counts = Counter({code: len(runs) for code, runs in self._refused.items()})
+        refused = {(row["code"], run) for row in self._steps for run in row["refused"]}
+        counts = Counter(sorted(code for code, _run in refused))
         return [Figure("refused", self.period, n, code=code) for code, n in counts.most_common()]
 
     @cached_property
@@ -151,37 +150,44 @@ class Report:
         }
         for name in ("work_cost", "trial_cost"):
             sums[name] = Sum("cost_usd", filter=figures.COSTS[name], default=0)
-        return _by_rep(figures.runs_in(self.period), "rep", sums)
+        return _by_rep(_grouped(figures.runs_in(self.period), sums, "rep"), "rep", sums)
 
     @cached_property
-    def _drafts(self) -> dict[str, Counter[int | None]]:
-        drafts = figures.steps_in(self.period).filter(figures.ENDED_DRAFT)
+    def _steps(self) -> list[dict[str, Any]]:
+        """By rep and code. All in one query, since finding each step's run is most of the work."""
         sums: dict[str, Aggregate] = {
             name: Count("run", filter=condition) for name, condition in figures.DRAFTS.items()
         }
-        return _by_rep(drafts, "run__rep", sums)
+        for name, condition in figures.STOPPED_STEPS.items():  # a run can have several of these
+            sums[name] = ArrayAgg("run", filter=condition, default=[])
+        counted = Q(figures.ENDED_DRAFT, *figures.STOPPED_STEPS.values(), _connector=Q.OR)
+        return _grouped(figures.steps_in(self.period).filter(counted), sums, "run__rep", "code")
 
     @cached_property
-    def _refused(self) -> dict[str, list[int]]:
-        """The runs, by reason. One run can have several."""
-        steps = figures.steps_in(self.period).filter(figures.STOPPED_STEPS["refused"])
-        by_code = steps.values_list("code").annotate(runs=ArrayAgg("run", distinct=True))
-        return dict(by_code.order_by("code"))
+    def _drafts(self) -> dict[str, Counter[int | None]]:
+        return _by_rep(self._steps, "run__rep", figures.DRAFTS)
 
     @cached_property
     def _unanswered(self) -> Counter[int | None]:
-        return _by_rep(figures.unanswered_in(self.period), "rep", {"all": Count("*")})["all"]
+        return Counter(
+            dict(figures.unanswered_in(self.period).values_list("rep").annotate(Count("pk")))
+        )
+
+
+def _grouped(rows: QuerySet[Any], sums: dict[str, Aggregate], *by: str) -> list[dict[str, Any]]:
+    # The prefix keeps a figure's name apart from a column's.
+    found = rows.values_list(*by).annotate(**{f"n_{name}": each for name, each in sums.items()})
+    return [dict(zip((*by, *sums), row, strict=True)) for row in found]
 
 
 def _by_rep(
-    rows: QuerySet[Any], rep: str, sums: dict[str, Aggregate]
+    rows: list[dict[str, Any]], rep: str, names: Collection[str]
 ) -> dict[str, Counter[int | None]]:
-    counts: dict[str, Counter[int | None]] = defaultdict(Counter)
-    # The prefix keeps a figure's name apart from a column's.
-    for row in rows.values(rep).annotate(**{f"n_{name}": each for name, each in sums.items()}):
-        for name in sums:
-            counts[name][row[rep]] = row[f"n_{name}"]
-    return {name: counts[name] for name in sums}
+    counts: dict[str, Counter[int | None]] = {name: Counter() for name in names}
+    for row in rows:
+        for name in names:
+            counts[name][row[rep]] += row[name]
+    return counts
 
 
 def _wait_in(period: Period) -> Wait | None:

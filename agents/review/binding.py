@@ -58,6 +58,7 @@ def request_approval(step: Step, change: Change, case: Case, plan: Iterable[Step
         facts[name] = value
     step.approval = Approval.objects.create(
         step=step,
+        tool=step.tool,
         basis=basis_of(step, change, case),
         shown=Shown(
             facts=facts, read_at=step.run.created_at.isoformat(), differences={}, newest_mail=0

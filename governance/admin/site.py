@@ -1,6 +1,7 @@
 """The admin site, and what a page on it needs."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import wraps
 from typing import Any
@@ -41,6 +42,10 @@ class Site(UnfoldAdminSite):
         """Every admin page asks for a code that is owed, and uses the company's time zone."""
 
         @wraps(view)
+        def under_one_policy(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+            with snapshots.held() if request.method == "GET" else nullcontext():
+                return local(request, *args, **kwargs)
+
         def local(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
             owed, match = step_owed(request), request.resolver_match
             if owed and not (match and match.url_name in (owed, "logout")):
@@ -52,7 +57,7 @@ class Site(UnfoldAdminSite):
                 response = view(request, *args, **kwargs)
                 return response.render() if isinstance(response, TemplateResponse) else response
 
-        protected: View = super().admin_view(local, cacheable)
+        protected: View = super().admin_view(under_one_policy, cacheable)
         return protected
 
     def get_urls(self) -> list[Any]:

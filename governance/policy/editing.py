@@ -213,6 +213,7 @@ def publish() -> int:
     latest = PolicyVersion.objects.order_by("pk").last()
     if latest is None or latest.rules != policy:
         latest = PolicyVersion.objects.create(rules=policy)
+        snapshots.release()
     return latest.pk
 
 

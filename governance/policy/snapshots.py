@@ -1,5 +1,8 @@
 """The configuration as plain, frozen values: what a policy version stores and the guard reads."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property, lru_cache
@@ -271,8 +274,26 @@ class PolicySnapshot(Value):
         return {path: pair for path, pair in pairs.items() if pair[0] != pair[1]}
 
 
+_held: ContextVar[PolicySnapshot | None] = ContextVar("held_policy", default=None)
+
+
 def current() -> PolicySnapshot:
-    return load(PolicyVersion.objects.values_list("pk", flat=True).latest("pk"))
+    return _held.get() or load(PolicyVersion.objects.values_list("pk", flat=True).latest("pk"))
+
+
+@contextmanager
+def held() -> Iterator[None]:
+    """Ask once which version is current. Only for showing: what acts must see a change at once."""
+    token = _held.set(current())
+    try:
+        yield
+    finally:
+        _held.reset(token)
+
+
+def release() -> None:
+    """Whoever publishes a version must not be held to the one before."""
+    _held.set(None)
 
 
 @lru_cache(maxsize=64)

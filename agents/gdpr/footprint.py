@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from agents.gdpr import inventory, mentions, passages
-from agents.gdpr.people import Person
+from agents.gdpr.people import Person, of_former_portal
 from agents.gdpr.places import Place
 from agents.mail.phrases import phrases
 from agents.models import Run, Step, Ticket
@@ -61,12 +61,10 @@ class Footprint:
             *(f"exclusion:{row.pk}" for row in self.exclusions()),
         ]
         undos = set(self.steps().values_list("run", flat=True)) - set(self.run_ids)
-        # In a former portal, the same ids meant other people.
-        former = Exists(Run.objects.filter(pk=OuterRef("run_id")).exclude(former_portal=""))
         return AuditEntry.objects.filter(
             Q(run_id__in=self.run_ids)
             | Q(run_id__in=undos, step_id__in=self.step_ids)
-            | (about(targets) & ~former),
+            | (about(targets) & ~of_former_portal()),  # there, the same ids meant other people
             not_erased(),
         )
 

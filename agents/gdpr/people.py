@@ -6,7 +6,9 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from email.utils import parseaddr
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import Exact
 from django.utils.translation import gettext as _
 
 from agents.gdpr import mentions
@@ -184,10 +186,16 @@ def _spelled(addresses: Iterable[str]) -> set[str]:
 def contacts_of(run_ids: Iterable[int]) -> Iterator[Contact]:
     """As HubSpot gave them at the time. A former portal's ids mean other records now."""
     items = VaultItem.objects.filter(run_id__in=run_ids, kind=VaultItem.Kind.CASE)
-    former = Exists(Run.objects.filter(pk=OuterRef("run_id")).exclude(former_portal=""))
-    for item in items.filter(key_id__in=vault.keyring()).annotate(is_former=former).iterator(100):
+    items = items.filter(key_id__in=vault.keyring())
+    for item in items.annotate(is_former=of_former_portal()).iterator(100):
         contact = Case.model_validate_json(vault.decrypt(item)).contact
         yield contact.model_copy(update=NO_IDS) if item.is_former else contact
+
+
+def of_former_portal() -> Q:
+    """For rows with a `run_id`. Not `Exists`, for which PostgreSQL may read every run."""
+    portal = Subquery(Run.objects.filter(pk=OuterRef("run_id")).values("former_portal"))
+    return ~Q(Exact(Coalesce(portal, Value("")), ""))
 
 
 def _display_names(person: Person) -> set[str]:

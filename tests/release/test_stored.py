@@ -79,6 +79,8 @@ def test_finished_runs_read_as_they_did(either):
     assert grade["correction"] == "Wait for the signed quote."
     (example,) = either.get("examples/")["results"]
     assert example["lesson"] == "Do nothing."
+    drafts = either.get("approvals/", tool="draft_email")["results"]
+    assert FACTS["approvals"]["draft"] in [approval["id"] for approval in drafts]
 
 
 def test_the_pages_show_what_was_stored(either):

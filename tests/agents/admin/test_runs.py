@@ -1,4 +1,6 @@
 import lxml.html
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from agents.demo.model import replies
 from agents.gdpr import erasure
@@ -156,3 +158,17 @@ def test_the_pages_take_a_fixed_number_of_queries(company):
     long = company.triage_plan(company.note(), company.move(), company.task(), company.draft())
     after = queries_for(client, "/admin/runs/"), queries_for(client, long.get_absolute_url())
     assert after == before
+
+
+def test_a_page_asks_once_which_policy_is_current(company):
+    client, page = company.browser(), company.triage_plan(company.note()).get_absolute_url()
+    client.get(page)
+    with CaptureQueriesContext(connection) as queries:
+        client.get(page)
+    assert sum("governance_policyversion" in query["sql"] for query in queries) == 1
+
+
+def test_whoever_changes_a_held_policy_sees_the_change(company):
+    with snapshots.held():
+        company.go_live()
+        assert not snapshots.current().dry_run

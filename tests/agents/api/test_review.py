@@ -22,7 +22,8 @@ def test_p7_an_approval_runs_once(api_as, company):
 def test_p3_no_token_can_send_a_mail(api, company, smtp):
     company.go_live()
     run = company.triage_plan(company.draft())
-    [approval] = api.get("approvals/").json()["results"]
+    [approval] = api.get("approvals/", tool="draft_email").json()["results"]
+    assert api.get("approvals/", tool="set_stage").json()["results"] == []
 
     assert api.post(f"approvals/{approval['id']}/approve/").json()["code"] == "is_draft"
     assert statuses(run) == ["awaiting"]

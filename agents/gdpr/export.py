@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from itertools import chain
 from typing import Any, Literal
 
@@ -193,7 +194,8 @@ def _without_others(
         return not ((by_staff and to_them) or own.wrote(passage))
 
     cutter = Cutter(is_anothers, [mail for place in own_runs for mail in place.mails], LEFT_OUT)
-    stored = rewrite(rewrite_objects(gathered, _pruned), lambda text, _key: cutter.cut(text))
+    cut = cache(cutter.cut)  # most texts, and every key, come many times
+    stored = rewrite(rewrite_objects(gathered, _pruned), lambda text, _key: cut(text))
     known = "\n".join(text for _key, text in leaves(stored))
     quoted = [_unquoted(text) for each in named for text in each.scrubber.cutter.passages]
     about = [text for each in named for text in each.sentences(skip=NOT_WRITTEN)]
@@ -202,6 +204,7 @@ def _without_others(
 
     values, names = _whose_details(found, quoted, named)
 
+    @cache
     def masked(text: str, key: str) -> str:
         if NOT_TEXT.fullmatch(key):
             return text

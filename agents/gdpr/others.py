@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -41,7 +42,9 @@ class Mention:
 
     def sentences(self, skip: re.Pattern[str] | None = None) -> list[str]:
         """What names them, outside their own passages and the keys that match `skip`."""
-        texts = (text for key, text in self.place.texts if not (skip and skip.fullmatch(key)))
+        texts = dict.fromkeys(
+            text for key, text in self.place.texts if not (skip and skip.fullmatch(key))
+        )
         mails, names_them = set(self.place.mails), self.scrubber.names_them
         return distinct(
             sentence.replace(PLACEHOLDER, "[…]")  # nothing is erased by showing it
@@ -58,7 +61,7 @@ def distinct(texts: Iterable[str], known: str = "") -> list[str]:
         return " ".join(re.findall(r"\w+", text))
 
     seen, kept = words_in(known), []
-    for text in sorted(texts, key=len, reverse=True):
+    for text in sorted(dict.fromkeys(texts), key=len, reverse=True):
         if words_in(text) not in seen:
             kept.append(text)
             seen += f" {words_in(text)}"
@@ -86,13 +89,14 @@ def runs_maybe_naming(person: Person) -> set[int]:
 def search(person: Person, among: Iterable[Place]) -> Iterator[Mention]:
     theirs = {*person.deal_ids, *person.customers, *(f"company-{n}" for n in person.company_ids)}
     staff, anywhere = staff_names(), Scrubber(person)
+    colleagues_at = cache(partial(_colleagues, person))
     for place in among:
         texts = [text for _key, text in place.texts]
         is_near = not theirs.isdisjoint(texts)
         if not (is_near or any(map(anywhere.names_them, texts))):
             continue
         run = _whose(place.run)
-        own_names = _own_names(place, run, person)
+        own_names = _own_names(place, run, person) | colleagues_at(run.customer if run else "")
         scrubber = Scrubber(person, spare=own_names, staff=staff, mails=place.mails)
         on_their_deal = bool(run and run.deal_id in person.deal_ids)
         if on_their_deal or scrubber.value(texts) != texts:
@@ -122,10 +126,15 @@ def _own_names(place: Place, run: Run | None, person: Person) -> set[str]:
                 names.add(row.sender_name)
             case Halt() if row.customer.startswith("contact-"):
                 names.add(row.customer_name)
-    if run and run.customer:
-        colleagues = Run.objects.filter(customer=run.customer).exclude(pk__in=person.runs())
-        names |= set(colleagues.values_list("contact_name", flat=True).distinct())
     return names - {""}
+
+
+def _colleagues(person: Person, customer: str) -> set[str]:
+    """The names of the others who wrote for this customer."""
+    if not customer:
+        return set()
+    theirs = Run.objects.filter(customer=customer).exclude(pk__in=person.runs())
+    return set(theirs.values_list("contact_name", flat=True).distinct()) - {""}
 
 
 def scrub(found: Iterable[Mention], *, actor: Actor, code: str) -> tuple[int, list[Rewrite]]:

@@ -68,8 +68,10 @@ def as_zip(data: dict[str, Any], language: str = "") -> bytes:
 def _context(data: dict[str, Any]) -> dict[str, Any]:
     letters = {row["step"]: row["mail"] for row in data["approvals"]}
     steps: dict[int, list[dict[str, Any]]] = {}
+    labels = {name: label_of(name) for name in {step["tool"] for step in data["steps"]}}
     for step in data["steps"]:
-        steps.setdefault(step["run"], []).extend(_described(step, letters.get(step["id"])))
+        described = _described(step, labels[step["tool"]], letters.get(step["id"]))
+        steps.setdefault(step["run"], []).extend(described)
     readers = [processors.named(code) for code in data["processors"]]
     return {
         "data": data,
@@ -95,10 +97,12 @@ def _context(data: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _described(step: dict[str, Any], letter: dict[str, Any] | None) -> list[dict[str, Any]]:
+def _described(
+    step: dict[str, Any], label: str, letter: dict[str, Any] | None
+) -> list[dict[str, Any]]:
     words, after = step["change"].get("words", {}), step["change"].get("after", {})
     text = f"{words['old'] or '-'} → {words['new']}" if "new" in words else _wording(after)
-    label, status = label_of(step["tool"]), Step.Status(step["status"]).label
+    status = Step.Status(step["status"]).label
     proposed = {"label": label, "status": status, "reason": step["reason"], "text": text}
     if not (letter and step["tool"] in MAIL_TOOLS):
         return [proposed]
@@ -116,7 +120,7 @@ def _wording(values: dict[str, Any]) -> str:
 def _not_shown(data: dict[str, Any], report: str) -> list[tuple[Any, str]]:
     """Each text in the data that the report lacks so far, so that the two files hold the same."""
     stages, rest, shown = snapshots.current().stages_by_id, [], " ".join(report.split())
-    for key, text in leaves(data):
+    for key, text in dict.fromkeys(leaves(data)):  # a run holds many copies of each
         is_code = (key in CODES or NOT_TEXT.fullmatch(key)) and CODE.fullmatch(text)
         if is_code or TECHNICAL.fullmatch(text):
             continue

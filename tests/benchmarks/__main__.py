@@ -8,7 +8,7 @@ from tests.benchmarks import rig
 
 PARTS = (
     *("tickets", "day", "footprint", "notice", "edges", "rules", "facts", "backtest"),
-    *("years", "audit"),
+    *("features", "years", "audit"),
 )
 
 parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)

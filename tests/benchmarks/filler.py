@@ -73,11 +73,16 @@ def live_a_week():
         answer_times.record([run.ticket_id], run.created_at + run.pk * timedelta(minutes=17))
     mentions.catch_up()
     Alert.objects.update(due_at=None, pending=[])
+    keep_aside()
+    return login
+
+
+def keep_aside():
+    """The runs so far become the week that `fill` copies."""
     assert not Run.objects.filter(finished_at=None).exists()
     _execute("CREATE SCHEMA week")
     for model in TABLES:
         _execute(f"CREATE TABLE week.{_name(model)} AS TABLE {_name(model)}")
-    return login
 
 
 def work():
@@ -85,8 +90,8 @@ def work():
         loop.work_on(due[0])
 
 
-def fill(runs, *, signed=False):
-    """Replace all runs, and all that hangs on them, with this many over three years.
+def fill(runs, *, signed=False, over=YEARS):
+    """Replace all runs, and all that hangs on them, with this many over the period until now.
 
     Unless `signed`, a copied entry keeps its original's signature, and the trail does not verify.
     """
@@ -101,7 +106,7 @@ def fill(runs, *, signed=False):
             [names],
         )
         _execute(f"DROP INDEX {', '.join(name for name, _definition in indexes)}")
-        _plan_copies(math.ceil(runs / _count(Run)))
+        _plan_copies(math.ceil(runs / _count(Run)), over)
         _pad_trail()
         for model in TABLES:
             store = _sign_and_store if signed and model is AuditEntry else _store
@@ -118,7 +123,7 @@ def fill(runs, *, signed=False):
     _execute("CHECKPOINT")
 
 
-def _plan_copies(count):
+def _plan_copies(count, over):
     _execute(
         "CREATE TEMPORARY TABLE copy ON COMMIT DROP AS "
         "SELECT n, now() - (%(count)s - n) * %(slice)s AS start, first, "
@@ -126,7 +131,7 @@ def _plan_copies(count):
         "CASE WHEN n %% %(sets)s = 0 THEN '' ELSE to_char(n %% %(sets)s, 'FM0000') END AS mark "
         "FROM generate_series(0, %(count)s - 1) n, "
         f"(SELECT min(at) AS first, max(at) AS last FROM week.{_name(AuditEntry)}) span",
-        {"count": count, "slice": YEARS / count, "sets": math.ceil(count / COPIES_A_CUSTOMER)},
+        {"count": count, "slice": over / count, "sets": math.ceil(count / COPIES_A_CUSTOMER)},
     )
 
 

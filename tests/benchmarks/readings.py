@@ -30,6 +30,7 @@ from tests.benchmarks import addresses, filler
 
 REASON = "Benchmark"
 QUESTION = "Could you collect on Thursdays as well?"
+QUICK_MS = 100  # so far within the target that one reading will do
 REPLAY = "/admin/try/#replay"  # a form that changes nothing
 
 
@@ -109,7 +110,9 @@ class Readings:
             return None
         # HubSpot allows a few searches a second, and Inkader would wait its turn.
         pause = 1 if address.startswith(("/halt/?q", "/admin/why/?q")) else 0
-        return timed(partial(self._count_queries, address), 3, pause)
+        read = partial(self._count_queries, address)
+        once = timed(read, 1, pause)
+        return once if once[0] < QUICK_MS else timed(read, 3, pause)
 
     def _count_queries(self, address):
         with CaptureQueriesContext(connection) as queries:

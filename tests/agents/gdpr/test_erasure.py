@@ -75,7 +75,7 @@ def test_a_colleague_on_the_same_deal_keeps_their_history_and_their_halt(company
     assert run.ticket.text == "I agree with [erased] about the forklifts. Call her on [erased]."
     assert (run.ticket.cc, run.contact_name, run.deal_id) == ([], "Bram Visser", story.her.deal_id)
     assert run.steps.first().change["after"]["body"] == "Bram and [erased] want forklifts."
-    assert sorted(map(str, halts.open_halts())) == ["An erased person", story.her.customer]
+    assert sorted(map(str, halts.open_halts())) == ["An erased person", "Lelie"]
     assert halts.is_halted(story.her.customer)
     assert ending(story.waiting) == ("halted", "erased")
     assert Example.objects.count() == len(snapshots.current().examples) == 0

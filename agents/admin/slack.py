@@ -7,8 +7,8 @@ from django.utils.translation import gettext as _
 
 from agents.delivery import slack_workspace
 from agents.operations import slack_check
-from agents.review.owners import people_with
 from agents.slack import MANIFEST
+from governance.access.owners import people_with
 from governance.actors import Can
 from governance.admin.site import actor_of, finish, page, render
 from governance.privacy.vault import SHORT_LIFE

@@ -255,7 +255,7 @@ def _to_undo(selection: Selection) -> list[Step]:
     named = Step.objects.filter(Q(pk=selection.step or 0) | Q(run=selection.run or 0))
     if named.exclude(run__former_portal="").exists():
         raise Conflict(explain("former_portal"), code="former_portal")
-    wanted = _writes(selection).exclude(_is_dealt_with()).defer("judgement", "arguments")
+    wanted = _writes(selection).exclude(_is_dealt_with()).defer("judgement")
     if wanted.order_by()[MAX_WRITES:].exists():
         raise Invalid(_("That is more than 10,000 changes. Undo the newest part first."))
     return [write for write in wanted if write.change]  # an erased one has nothing to go by

@@ -17,8 +17,8 @@ from django.utils.translation import gettext as _
 from agents.delivery import messages, sending, smtp
 from agents.delivery.transport import SendError, Transport
 from agents.operations.findings import Finding, advice, failed, ok, try_again
-from agents.review.owners import people_with
 from governance.access import mailboxes, oidc
+from governance.access.owners import people_with
 from governance.actors import Actor, Can, name_of
 from governance.audit.record import content_hash, record
 from governance.containment import halts

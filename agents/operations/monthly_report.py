@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from agents.operations import audit_check
 from agents.reporting import periods
 from agents.reporting.report import Report
-from agents.review.owners import people_with
+from governance.access.owners import people_with
 from governance.actors import Can
 from governance.alerts import links, outbox
 from governance.host import locks

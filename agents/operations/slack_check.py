@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 from agents.delivery import slack_workspace
 from agents.models import SlackAccount, SlackMessage
 from agents.operations.findings import Finding, advice, failed, ok
-from agents.review.owners import people_with
+from governance.access.owners import people_with
 from governance.actors import Can, name_of
 from governance.host.environment import is_loopback
 from governance.models import Marker

@@ -16,10 +16,11 @@ from agents.models import Card, Run, Step
 from agents.models.runs import unfinished_runs
 from agents.review import cards, contents
 from agents.review.binding import LIFETIME
-from agents.review.owners import OPS, ROUTE, Owner, Roster, people_with
+from agents.review.owners import OPS, ROUTE, Owner, Roster
 from agents.runs.limits import last_call
 from agents.runs.stops import ASKED
 from agents.tools import label_of, sends_mail
+from governance.access.owners import people_with
 from governance.actors import SYSTEM, Actor, Can
 from governance.alerts import links, outbox
 from governance.audit.record import record

@@ -10,7 +10,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.models import Card, Run
-from governance.actors import GROUPS, RIGHTS, Actor, Can, name_of
+from governance.access.owners import people_with
+from governance.actors import Actor, Can, name_of
 from governance.models import Rep
 from governance.policy import snapshots
 
@@ -55,12 +56,6 @@ class Owner:
 
 OPS = Owner()
 ROUTE = ("rep", "taken_by", "team")  # the columns of a card that `Roster.owner` takes
-
-
-def people_with(right: Can) -> QuerySet[User]:
-    roles = [role for role in GROUPS if right in RIGHTS[role]]
-    holders = User.objects.filter(Q(groups__name__in=roles) | Q(is_superuser=True))
-    return holders.filter(is_active=True, is_staff=True).distinct().order_by("pk")
 
 
 class Roster:

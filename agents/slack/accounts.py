@@ -11,10 +11,10 @@ from django.utils import timezone
 from agents.delivery import slack_outbox
 from agents.delivery.slack_workspace import Workspace
 from agents.models import SlackAccount, SlackMessage
-from agents.review.owners import people_with
 from agents.slack import rendering
 from agents.slack.client import SlackError, calling
 from governance.access.changes import record_change
+from governance.access.owners import people_with
 from governance.actors import SYSTEM, Can
 
 CHECK_FOUND, CHECK_MISSING = timedelta(hours=1), timedelta(minutes=5)

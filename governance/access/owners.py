@@ -4,7 +4,7 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
-from governance.actors import RIGHTS, Actor, Can, Role
+from governance.actors import GROUPS, RIGHTS, Actor, Can
 from governance.errors import Conflict
 from governance.host import locks
 from governance.models import ApiToken
@@ -13,10 +13,15 @@ from governance.models import ApiToken
 LOCK = "people"
 
 
+def people_with(right: Can) -> QuerySet[User]:
+    roles = [role for role in GROUPS if right in RIGHTS[role]]
+    holders = User.objects.filter(Q(groups__name__in=roles) | Q(is_superuser=True))
+    return holders.filter(is_active=True, is_staff=True).distinct().order_by("pk")
+
+
 def operators() -> QuerySet[User]:
     """Those who can sign in, the first one first."""
-    operates = Q(groups__name=Role.OPERATOR) | Q(is_superuser=True)
-    return User.objects.filter(operates, is_active=True, is_staff=True).distinct().order_by("pk")
+    return people_with(Can.OPERATE)
 
 
 def covers(actor: Actor, role: str) -> bool:

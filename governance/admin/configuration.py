@@ -12,7 +12,8 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
 
-from governance.actors import Can, for_user, name_of
+from governance.access.owners import people_with
+from governance.actors import Can, name_of
 from governance.admin.base import ConfigurationAdmin, SingletonAdmin, section, tick_boxes
 from governance.admin.fields import ListField
 from governance.models import Intent, ModelPrice, Policy, Rep, Team
@@ -116,9 +117,8 @@ class TeamAdmin(ConfigurationAdmin):
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name != "members":
             return super().formfield_for_dbfield(db_field, request, **kwargs)
-        users = User.objects.filter(is_active=True).order_by("first_name", "username")
-        reviewers = [(user.pk, name_of(user)) for user in users if for_user(user).can(Can.REVIEW)]
-        return tick_boxes(db_field, reviewers, coerce=int)
+        reviewers = people_with(Can.REVIEW).order_by("first_name", "username")
+        return tick_boxes(db_field, [(user.pk, name_of(user)) for user in reviewers], coerce=int)
 
     @admin.display(description=_("members"))
     def member_names(self, team: Team) -> str:

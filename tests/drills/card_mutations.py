@@ -54,7 +54,7 @@ CARDS = [
     ),
     Mutation(
         "p10_owner_is_there",
-        "agents/review/owners.py",
+        "governance/access/owners.py",
         "holders.filter(is_active=True, is_staff=True)",
         "holders",
         "test_p10_the_work_of_a_rep_who_is_not_there",

@@ -1,5 +1,8 @@
 """Undo, the audit trail, grades, replay and privacy."""
 
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
 from crm.reader import Reader
 from governance.actors import Role
 from tests.company import INTERESTED, NEXT_STAGE
@@ -24,6 +27,19 @@ def test_an_undo_is_previewed_and_then_carried_out(api, company):
     done = api.get(f"undo/{started['id']}/").json()
     assert (done["status"], done["reverted"], stage()) == ("finished", 1, "appointmentscheduled")
     assert done["cannot_recall"][0]["code"] == "workflows_fired"
+
+
+def test_a_preview_of_more_changes_takes_no_more_queries(api, company):
+    def previewed(*steps):
+        run = company.triage_plan(*steps)
+        with CaptureQueriesContext(connection) as queries:
+            revert = api.post(f"runs/{run.pk}/undo/", preview=True).json()["revert"]
+        assert [bool(step["arguments"]) for step in revert] == [True] * len(steps)
+        return len(queries)
+
+    company.go_live()
+    api.get("status/")  # a token's first use is noted
+    assert previewed(company.note()) == previewed(company.note("Call."), company.task())
 
 
 def test_an_undo_by_customer_names_the_runs_that_may_yet_write(api, company):

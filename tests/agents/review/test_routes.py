@@ -13,7 +13,7 @@ from governance.models import Alert, Event, Intent, Rep, Team
 from tests import forms
 from tests.company import ending, statuses, trail
 from tests.desk import Desk
-from tests.pages import text_of
+from tests.pages import queries_for, text_of
 
 SAMPLES = Path(__file__).parents[3] / "samples"
 TRUCK = "Where is my truck? The dock closes at 14:00."
@@ -236,3 +236,14 @@ def test_no_draft_is_added_for_an_outside_agent_or_a_suspicious_mail(company, qu
 
     assert ending(proposed) == ("goal_reached", "done")
     assert (statuses(asked), ending(asked)) == (["done"], ("escalated", "ask_human"))
+
+
+def test_a_team_s_form_offers_more_people_with_no_more_queries(company):
+    browser = company.browser()
+    url = f"/admin/governance/team/{Team.objects.get(name='Finance').pk}/change/"
+    before = queries_for(browser, url)
+    approver, viewer = company.person(Role.APPROVER), company.person(Role.VIEWER)
+
+    assert queries_for(browser, url) == before
+    page = text_of(browser.get(url))
+    assert (approver.username in page, viewer.username in page) == (True, False)

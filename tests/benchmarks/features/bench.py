@@ -16,13 +16,19 @@ from unittest.mock import patch
 import psutil
 import psycopg
 from django.test import override_settings
+from django.utils import timezone
+from rq import Worker
 
 from agents.demo.mailbox import MailCatcher
+from agents.operations import health
+from agents.runs import jobs
 from governance.host import sql
+from governance.host.store import redis
+from governance.models import Marker
 from tests.benchmarks.features.inputs import Inputs
 from tests.benchmarks.rig import ROOT, stop
 from tests.benchmarks.stage import UNLIMITED
-from tests.company import Company
+from tests.company import Company, until
 
 ADMIN, API, COMMAND, WORKER, SLACK = "Admin", "API", "Command", "Worker", "Slack"
 REASON = {"reason": "Benchmark"}
@@ -90,8 +96,12 @@ class Bench(ExitStack):
     @contextmanager
     def processes(self):
         """A real worker and scheduler, for the commands that wait for them."""
+        jobs.queue().empty()  # of the runs that this process has worked on itself
+        began = timezone.now()
         started = [self.rig.inkader(name) for name in ("worker", "scheduler")]
         try:
+            until(lambda: Marker.objects.filter(name=health.SWEEP, at__gt=began).exists())
+            until(lambda: any(each.pid == started[0].pid for each in Worker.all(redis())))
             yield
         finally:
             for process in started:

@@ -27,7 +27,7 @@ NEEDS_A_PERSON = "presentationscheduled"
 
 def backlog(at):
     """The day's mail comes in during a halt."""
-    count, before = at.size(80, "mails"), Run.objects.count()
+    count, before = at.size(50, "mails"), Run.objects.count()
     at.morning, mails = timezone.now(), []
     for n, customer in enumerate(at.company.customers(count)):
         text = {"subject": at.draw.words(3), "body": at.draw.mail(KINDS[n % 3])}
@@ -38,7 +38,8 @@ def backlog(at):
             at.post("/api/v1/tickets/", mail)
     assert Run.objects.count() == before + count
     at.company.work()
-    at.read(at.page("See a halt's backlog", f"/admin/halts/{halt.pk}/resume/", str(count)))
+    waiting = f"{count} waiting tickets"
+    at.read(at.page("See a halt's backlog", f"/admin/halts/{halt.pk}/resume/", waiting))
     ways = {
         ADMIN: (
             lambda pk: at.post(f"/admin/halts/{pk}/resume/", REASON),
@@ -63,16 +64,16 @@ def backlog(at):
 
 
 def inbox(at):
-    at.size(80, "mails")
+    at.size(50, "mails")
     cards, listed = contents.waiting_cards(), list(daily.listed().order_by("pk"))
-    assert min(cards.count(), len(listed)) >= 26 * at.times
+    assert min(cards.count(), len(listed)) >= 16 * at.times
     at.read(
         at.page("Inbox", "/admin/inbox/", cards.earliest("pk").get_absolute_url()),
         (
             "Inbox",
             API,
             lambda: at.listed("/api/v1/cards/?status=open"),
-            lambda rows: len(rows) >= 26 * at.times,
+            lambda rows: len(rows) >= 16 * at.times,
         ),
         at.page("Daily list", "/admin/inbox/daily/", listed[0].customer_name),
         at.page("Unanswered questions", "/admin/questions/", "Do you carry"),
@@ -93,7 +94,7 @@ def thread(at):
     card, last = run.card, run.ticket.text.splitlines()[2][:40]
     assert card.runs.count() == count
     url, route = card.get_absolute_url(), f"/api/v1/cards/{card.pk}/"
-    at.read(at.page("Open a card", url, last), at.page("Open a card", route, "version"))
+    at.read(at.page("Open a card", url, last), at.page("Open a card", route, f"{run.pk}]"))
 
     form = form_on(at.get(url)) | {"action": "redraft", "hint": "shorter"}
     with at.timed("Redraft, to the new draft", ADMIN):
@@ -165,9 +166,10 @@ def team_in_slack(at):
         with at.timed("Tell them who took it", SLACK):
             messages.send_due()
         assert sum("Now with" in words_of(each) for each in slack.workspace.messages) == count - 1
-    at.size(80, "mails")
+    at.size(50, "mails")
     status = partial(commands.run, "status", actor=company.operator)
-    at.read(("`/inkader status`", SLACK, status, lambda said: "card" in words_of(said).lower()))
+    waiting = f"Cards that wait: {contents.waiting_cards().count()},"
+    at.read(("`/inkader status`", SLACK, status, lambda said: waiting in words_of(said)))
 
 
 def undo(at):
@@ -180,7 +182,7 @@ def undo(at):
     ]
     first, second = ({"since": moments[n], "until": moments[n + count]} for n in (0, count))
     at.read(
-        at.page("Preview an undo", f"/admin/undo/?{urlencode(first)}", str(count)),
+        at.page("Preview an undo", f"/admin/undo/?{urlencode(first)}", f"did ({count})"),
         (
             "Preview an undo",
             API,

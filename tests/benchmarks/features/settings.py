@@ -15,7 +15,7 @@ ADD_RULE = "/admin/governance/rule/add/"
 
 
 def backtest(at):
-    count, company = at.size(50, "mails"), at.company
+    count, company = at.size(30, "mails"), at.company
     for n in range(count // 5):
         customer = backtests.old_customer(company, f"past{n}")
         for days in range(25, 2, -5):
@@ -37,7 +37,7 @@ def backtest(at):
         ("Its results", API, lambda: at.listed(f"{route}/results/"), lambda r: len(r) == count),
         at.page("Its proposed facts", f"{route}/proposals/", "Do you carry"),
     )
-    count = at.size(10, "mails")
+    count = at.size(5, "mails")
     with at.processes(), at.timed("A whole backtest", COMMAND):
         said = at.command("backtest", "--limit", count, "--yes")
     assert f"{count} of {count} mails done" in said

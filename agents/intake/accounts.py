@@ -1,7 +1,9 @@
 """What HubSpot has around a contact: their deals, their company, and who looks after them."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+
+# Before Python 3.12, that of functools has one lock for all runs, held while HubSpot answers.
+from django.utils.functional import cached_property
 
 from agents.intake import bounds
 from agents.runs.stops import Stop

@@ -13,7 +13,7 @@ from urllib3 import exceptions as transport
 
 from crm import pacing
 from crm.errors import Code, CrmError
-from governance.host import outbound
+from governance.host import outbound, pool
 from governance.text import storable
 
 API_VERSION = "2026-09"
@@ -70,6 +70,7 @@ def credentials() -> tuple[str, str]:
     return settings.HUBSPOT_BASE_URL.rstrip("/"), (settings.HUBSPOT_ACCESS_TOKEN or "").strip()
 
 
+@pool.waiting()
 def send(
     method: str,
     path: str,

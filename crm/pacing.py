@@ -14,7 +14,7 @@ from redis import RedisError
 from redis.commands.core import Script
 
 from crm.errors import CrmError
-from governance.host import store
+from governance.host import pool, store
 
 # The rest is for the company's other integrations.
 SHARE = 0.8
@@ -122,7 +122,7 @@ def take_slot(*, search: bool = False, token: str = "") -> bool:
                 raise CrmError("rate_limited", retry_after=wait / 1000)
             if not wait:
                 return bool(is_trusted)
-            time.sleep(wait / 1000)
+            pool.sleep(wait / 1000)
             patience -= wait
             # Another worker may have been told to back off while this one slept.
             if redis.pttl(_BACK_OFF) <= 0:

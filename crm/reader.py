@@ -17,6 +17,7 @@ from crm.records import (
     Revision,
     Timeline,
 )
+from governance.host import pool
 from governance.mail_terms import spellings
 
 # How many notes, mails and finished tasks, each, a deal's recent activity holds.
@@ -75,7 +76,7 @@ _ACTIVITY: dict[Kind, tuple[str, ...]] = {
     ),
 }
 
-_pool = ThreadPoolExecutor(max_workers=32, thread_name_prefix="hubspot")
+_lanes = ThreadPoolExecutor(max_workers=32, thread_name_prefix="hubspot")
 
 
 class Reader:
@@ -170,10 +171,11 @@ class Reader:
         if not wanted:
             return []
         # With this thread's context, which says as of when HubSpot is read.
-        others = [_pool.submit(copy_context().run, self._recent, k, ids) for k, ids in wanted[1:]]
+        others = [_lanes.submit(copy_context().run, self._recent, k, ids) for k, ids in wanted[1:]]
         found = self._recent(*wanted[0])
-        for other in others:
-            found += other.result()
+        with pool.waiting():
+            for other in others:
+                found += other.result()
         return _newest_first(found)
 
     def activities(self, kind: Kind, ids: Iterable[str]) -> list[Activity]:

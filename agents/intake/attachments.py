@@ -12,6 +12,7 @@ from crm import files
 from crm.errors import CrmError
 from crm.inbound import LoggedMail
 from governance.errors import Conflict
+from governance.host import pool
 from governance.models import VaultItem
 from governance.privacy import vault
 from governance.text import CUT, cut
@@ -114,7 +115,7 @@ def _with_text(file: File, fetch: Fetch, *, may_read: bool) -> File:
 
 def text_of(name: str, data: bytes) -> str:
     """Raises `documents.Unreadable`."""
-    with _readers:
+    with pool.waiting(), _readers:
         document = documents.read(name, data, LIMITS)
     whole = text.lines(document.text)
     if document.is_cut or len(whole) > LIMITS.characters:

@@ -23,11 +23,12 @@ from rq.serializers import JSONSerializer
 
 from agents.execution import loop
 from agents.runs import jobs, leases
+from governance.host import pool
 
 logger = logging.getLogger(__name__)
 
 IDLE_SECONDS = 1  # how often an idle thread checks whether it must stop
-REST_SECONDS = 10  # then an idle thread gives up its connection, which costs PostgreSQL 8 MB
+REST_SECONDS = 10  # then a database connection that no thread has needed is closed
 HEARTBEAT_SECONDS = 5
 HEAD_START_SECONDS = 0.025  # about the CPU that one run takes
 
@@ -52,6 +53,7 @@ _listening, _head_start = threading.Lock(), HeadStart()  # one thread at a time 
 
 
 class ThreadWorker(SimpleWorker):
+    threads = 1  # in this process
     _next_heartbeat = 0.0
 
     def _install_signal_handlers(self) -> None:
@@ -80,10 +82,8 @@ class ThreadWorker(SimpleWorker):
         self, timeout: int | None, max_idle_time: int | None = None
     ) -> tuple[Job, Queue] | None:
         """Unlike RQ's own, this notices a stop, and leaves a lost connection to `_work`."""
-        rests_at = time.monotonic() + REST_SECONDS
         while not leases.stopping.is_set():
-            if time.monotonic() > rests_at:
-                connection.close()
+            pool.close_spare(REST_SECONDS)
             self.heartbeat()
             if self.should_run_maintenance_tasks:
                 self.run_maintenance_tasks()
@@ -102,13 +102,12 @@ class ThreadWorker(SimpleWorker):
 
     def execute_job(self, job: Job, queue: Queue) -> None:
         """Run it without RQ's registries: PostgreSQL knows what is running and what failed."""
-        if connection.errors_occurred:  # a test before every job would cost each a round trip
-            connection.close_if_unusable_or_obsolete()
-        try:
-            loop.work_on(*job.args)
-        except DatabaseError:
-            logger.exception("PostgreSQL failed; the sweeper will bring the run back")
-            connection.close()
+        with pool.borrowing(among=self.threads):
+            try:
+                loop.work_on(*job.args)
+            except DatabaseError:
+                logger.exception("PostgreSQL failed; the sweeper will bring the run back")
+                connection.close()
         self._ended.set()
         with self.connection.pipeline() as both:
             both.lrem(queue.intermediate_queue_key, 1, job.id)
@@ -120,6 +119,7 @@ def serve(threads: int) -> None:
     """Work until SIGTERM or Ctrl-C, then let each run finish the call it is making."""
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: leases.stopping.set())
+    ThreadWorker.threads = threads
     gc.freeze()
     gc.set_threshold(20_000)  # a ticket's objects then die before a collection looks at them
     workers = [threading.Thread(target=_work, daemon=True) for _ in range(threads)]

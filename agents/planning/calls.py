@@ -19,6 +19,7 @@ from agents.runs.stops import BUDGET, HALTED, Pause, Stop
 from governance.alerts import links, outbox
 from governance.containment import breakers, budgets
 from governance.containment.budgets import BYTES_PER_TOKEN, Fit
+from governance.host import pool
 from governance.models import Event, VaultItem
 from governance.policy.snapshots import Price
 from governance.text import storable
@@ -43,7 +44,7 @@ def ask(context: RunContext, request: dict[str, Any]) -> Reply:
             wait = max(error.retry_after, BACKOFF_SECONDS * 2 ** (failures - 1))
             if wait > LONGEST_SLEEP:
                 raise Pause("model_failed", seconds=wait) from error
-            time.sleep(wait)
+            pool.sleep(wait)
 
 
 def upper_bound(price: Price, body: bytes, max_tokens: int) -> Decimal:
@@ -65,7 +66,7 @@ def _attempt(context: RunContext, request: dict[str, Any], price: Price) -> Repl
 
     began = time.monotonic()
     try:
-        with context.waiting_for_model():
+        with context.waiting_for_model(), pool.waiting():
             reply, answer = client.send(prepared)
     except ModelError as error:
         with context.commit():

@@ -1,6 +1,5 @@
 """What follows a failed tool call, read or write: the record, the breaker, and another try."""
 
-import time
 from typing import Protocol
 
 from django.utils.translation import gettext_lazy as _
@@ -11,6 +10,7 @@ from agents.runs.stops import Pause
 from governance.alerts import outbox
 from governance.containment import breakers
 from governance.containment.guard import SAME_ERROR_LIMIT
+from governance.host import pool
 from governance.models.events import Event
 from governance.policy.snapshots import PolicySnapshot, ToolPolicy
 from governance.tools import owner_address
@@ -86,4 +86,4 @@ def back_off(error: Failure, rule: ToolPolicy, attempt: int) -> None:
     wait = max(error.retry_after or 0, rule.backoff_ms / 1000 * 2 ** (attempt - 1))
     if wait > LONGEST_SLEEP:
         raise Pause(error.code, seconds=wait)
-    time.sleep(wait)
+    pool.sleep(wait)

@@ -12,7 +12,7 @@ from agents.models.runs import unfinished_runs
 from agents.runs import halted, jobs
 from agents.runs.context import RunContext
 from agents.runs.stops import INBOX_COPY, TURN, Pause
-from governance.host import sql
+from governance.host import pool, sql
 from governance.terms import BY_AN_AGENT
 
 # How long to wait for older runs to learn who their customer is.
@@ -41,7 +41,7 @@ def take(context: RunContext) -> Earlier:
         if not earlier.may_be_ours or time.monotonic() > deadline:
             break
         context.save()  # newer runs may likewise be waiting to learn this run's customer
-        time.sleep(0.02)
+        pool.sleep(0.02)
     context.set(has_turn=True, wait_code="")
     try:
         context.save()

@@ -7,10 +7,10 @@ would double a worker's CPU (docs/performance.md); or the ORM cannot say it. All
 # ruff: noqa: S608 (statements are built from the models' own names, never from input)
 
 import json
-import threading
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -185,20 +185,8 @@ class Stale(Exception):
     """A row was not as expected, so nothing of the batch was saved."""
 
 
-class _Cursors(threading.local):
-    """A thread's cursors, one a statement: each remembers how to convert its last one's values."""
-
-    def __init__(self) -> None:
-        self.by_statement: dict[str, psycopg.Cursor[Any]] = {}
-
-    def get(self, connection: psycopg.Connection[Any], statement: str) -> psycopg.Cursor[Any]:
-        cursor = self.by_statement.get(statement)
-        if cursor is None or cursor.connection is not connection:
-            cursor = self.by_statement[statement] = psycopg.Cursor(connection)
-        return cursor
-
-
-_cursors = _Cursors()
+# A connection's cursors, one a statement: each remembers how to convert its last one's values.
+_cursors: WeakKeyDictionary[Any, dict[str, psycopg.Cursor[Any]]] = WeakKeyDictionary()
 
 
 def query(statement: str, params: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
@@ -207,7 +195,10 @@ def query(statement: str, params: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
     database.close_if_health_check_failed()
     database.ensure_connection()
     with database.wrap_database_errors:
-        cursor = _cursors.get(database.connection, statement)
+        cursors = _cursors.setdefault(database, {})
+        cursor = cursors.get(statement)
+        if cursor is None or cursor.connection is not database.connection:
+            cursor = cursors[statement] = psycopg.Cursor(database.connection)
         return cursor.execute(statement, params, prepare=True).fetchall()
 
 

@@ -15,7 +15,7 @@ import django_rq
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
-from redis import RedisError
+from redis import Redis, RedisError
 from rq import Queue, SimpleWorker
 from rq.exceptions import DequeueTimeout
 from rq.job import Job
@@ -122,7 +122,9 @@ def serve(threads: int) -> None:
     ThreadWorker.threads = threads
     gc.freeze()
     gc.set_threshold(20_000)  # a ticket's objects then die before a collection looks at them
-    workers = [threading.Thread(target=_work, daemon=True) for _ in range(threads)]
+    redis: Any = django_rq.get_connection(jobs.QUEUE)
+    redis.connection_pool.max_connections = threads + 1  # left alone, it refuses the 101st
+    workers = [threading.Thread(target=_work, args=(redis,), daemon=True) for _ in range(threads)]
     for worker in workers:
         worker.start()
     while not leases.stopping.wait(settings.LEASE_SECONDS / 5):
@@ -134,10 +136,9 @@ def serve(threads: int) -> None:
             worker.join(settings.LEASE_SECONDS / 5)
 
 
-def _work() -> None:
+def _work(redis: Redis) -> None:
     while not leases.stopping.is_set():
         try:
-            redis: Any = django_rq.get_connection(jobs.QUEUE)
             worker = ThreadWorker(
                 [jobs.QUEUE], connection=redis, serializer=JSONSerializer, worker_ttl=120
             )

@@ -32,6 +32,7 @@ from tests.slack import SlackSandbox
 
 SAMPLES = 40
 BACKLOG = 100  # tickets that wait for a thread
+WARM_UP = 3  # tickets that end between a resume and the next halt
 ALERTS = 500  # that wait for Slack
 TICKETS = "/api/v1/tickets/"
 
@@ -67,7 +68,7 @@ def _web(rig):
 
 
 def _halting(rig, web, bookmark):
-    """The worker's threads all compute, since the model answers at once, and more tickets wait."""
+    """The worker never rests, since the model answers at once, and more tickets wait."""
     browser = Client()
     browser.force_login(rig.operator.user)
     web.cookies[settings.SESSION_COOKIE_NAME] = browser.session.session_key
@@ -81,7 +82,7 @@ def _halting(rig, web, bookmark):
         for way, path in [*pages.items()] * SAMPLES:
             for _ in range(BACKLOG - unfinished_runs().count()):
                 product.submit(next(senders))
-            _await_full_threads()
+            _await_full_pace()
             times["shown", way].append(_ms(200, web.get, path))
             times["pressed", way].append(_ms(302, web.post, path, data=form))
             _resume(rig)
@@ -150,10 +151,11 @@ def _clear_strangers(rig, by):
     editing.remove(exclusion, **by)
 
 
-def _await_full_threads():
+def _await_full_pace():
+    """Runs start one after another, so a quick machine may never have all threads at work."""
     sweep()  # sooner than the scheduler would
-    deadline = time.monotonic() + 30
-    while unfinished_runs().filter(status="running").count() < settings.WORKER_THREADS - 1:
+    left, deadline = unfinished_runs().count() - WARM_UP, time.monotonic() + 30
+    while unfinished_runs().count() > left:
         assert time.monotonic() < deadline, "The worker never got busy."
         time.sleep(0.01)
 

@@ -200,6 +200,3 @@ def undo(at):
             run = Run.objects.latest("pk")
             at.get(f"/admin/undo/{run.pk}/" if through == ADMIN else f"{address}{run.pk}/")
         assert run.steps.filter(status=Step.Status.DONE).count() == count
-
-
-SCENES = (backlog, inbox, thread, attachments, team_in_slack, undo)

@@ -139,6 +139,3 @@ def _triage(at, feature, kind):
 
 def _page(answer):
     return lxml.html.fromstring(answer.text)
-
-
-SCENES = (backtest, field_tools, rules, facts)

@@ -36,7 +36,7 @@ def sample_day(at):
 
 def privacy(at):
     """Each interface has a person of its own, with a name that the others' mail does not hold."""
-    count, people = at.size(5, "mails"), {}
+    count, people = at.size(3, "mails"), {}
     for through in (ADMIN, API, COMMAND):
         first, last = f"Fem{through.lower()}", f"Oost{through.lower()}"
         person = at.company.portal.add_customer(f"{first}@{last}.example", last_name=last)
@@ -114,6 +114,3 @@ def portal_move(at):
         with at.timed("Move to another portal", through):
             at.post(f"{address}/halts/{halts.open_halts().get().pk}/resume/", REASON)
         assert not Run.objects.filter(former_portal="").exists()
-
-
-SCENES = (privacy, backups, month, portal_move)

@@ -31,7 +31,7 @@ from tests.company import until
 from tests.slack import SlackSandbox
 
 SAMPLES = 40
-BACKLOG = 100  # tickets that wait for a thread
+BACKLOG = 40  # tickets at each resume, of which a few end before the next halt
 WARM_UP = 3  # tickets that end between a resume and the next halt
 ALERTS = 500  # that wait for Slack
 TICKETS = "/api/v1/tickets/"
@@ -78,14 +78,16 @@ def _halting(rig, web, bookmark):
     form = {"csrfmiddlewaretoken": web.cookies[settings.CSRF_COOKIE_NAME]}
     times = {(act, way): [] for way in pages for act in ("shown", "pressed")}
     with _working(rig) as product:
-        senders = iter(rig.stage.ask("prepare", 20 * BACKLOG, 0))
+        halts.halt(actor=rig.operator)
         for way, path in [*pages.items()] * SAMPLES:
-            for _ in range(BACKLOG - unfinished_runs().count()):
-                product.submit(next(senders))
+            # During the halt, or the worker would take tickets as fast as they are added.
+            for sender in rig.stage.ask("prepare", BACKLOG - unfinished_runs().count(), 0):
+                product.submit(sender)
+            _resume(rig)
             _await_full_pace()
             times["shown", way].append(_ms(200, web.get, path))
             times["pressed", way].append(_ms(302, web.post, path, data=form))
-            _resume(rig)
+        _resume(rig)
     return [
         _row(f"`/halt/` {act}, {way}, p95 ms", _p95(each), 50) for (act, way), each in times.items()
     ]
@@ -154,8 +156,8 @@ def _clear_strangers(rig, by):
 def _await_full_pace():
     """Runs start one after another, so a quick machine may never have all threads at work."""
     sweep()  # sooner than the scheduler would
-    left, deadline = unfinished_runs().count() - WARM_UP, time.monotonic() + 30
-    while unfinished_runs().count() > left:
+    deadline = time.monotonic() + 30
+    while unfinished_runs().count() > BACKLOG - WARM_UP:
         assert time.monotonic() < deadline, "The worker never got busy."
         time.sleep(0.01)
 

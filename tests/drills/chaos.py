@@ -4,6 +4,7 @@ import random
 import signal
 import threading
 from collections import Counter, deque
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -12,8 +13,10 @@ from django.db import Error as DatabaseError
 from django.db import connection
 
 from agents.demo.model import replies
+from agents.operations.scheduler import LANES
 from governance.errors import Conflict
 from governance.host.store import redis
+from tests.company import until
 
 LEASE_SECONDS = 3
 FREEZE_SECONDS = 6  # long enough for others to take the frozen worker's runs
@@ -50,13 +53,19 @@ def succeeds(action, *arguments):
     return True
 
 
+def _has_started(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.poll() is not None or psutil.Process(process.pid).num_threads() > len(LANES)
+    return True
+
+
 class Chaos:
     def __init__(self, company, processes, servers, seed):
         self.hubspot, self.processes, self.servers = company.hubspot, processes, servers
         self.random = random.Random(seed)
         self.struck, self.thaws = [], []
         self.model_faults = deque()
-        self.stopping = threading.Event()
+        self.stopping, self.starting = threading.Event(), threading.Lock()
         self.workers = [self._start("worker"), self._start("worker")]
         self.schedulers = [self._start("scheduler")]
 
@@ -110,7 +119,8 @@ class Chaos:
         victim = group[index]
         victim.kill()
         victim.wait()
-        group[index] = self._start(self._part(group))
+        with self.starting:
+            group[index] = self._start(self._part(group))
         self.struck.append(f"{self._part(group)} killed")
 
     def freeze(self, group, index):
@@ -126,16 +136,26 @@ class Chaos:
         self.struck.append("Redis flushed")
 
     def restart_postgres(self):
-        self.servers.postgres.restart()
+        with self._none_starting():
+            self.servers.postgres.restart()
         self.struck.append("PostgreSQL restarted")
 
     def crash_postgres(self):
-        self.servers.postgres.kill()
-        self.servers.postgres.start()
+        with self._none_starting():
+            self.servers.postgres.kill()
+            self.servers.postgres.start()
         self.struck.append("PostgreSQL killed")
 
     def died_by_themselves(self):
         return [each.args for each in self.workers + self.schedulers if each.poll() is not None]
+
+    @contextmanager
+    def _none_starting(self):
+        """A process that starts without PostgreSQL exits, and here no supervisor restarts it."""
+        with self.starting:
+            for each in self.workers + self.schedulers:
+                until(partial(_has_started, each))
+            yield
 
     def _writer(self, method):
         """Which worker sent the latest write, going by its connection's port."""

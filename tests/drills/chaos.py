@@ -147,7 +147,8 @@ class Chaos:
         self.struck.append("PostgreSQL killed")
 
     def died_by_themselves(self):
-        return [each.args for each in self.workers + self.schedulers if each.poll() is not None]
+        ended = [each for each in self.workers + self.schedulers if each.poll() is not None]
+        return [f"{each.args[-1]}, with exit code {each.returncode}" for each in ended]
 
     @contextmanager
     def _none_starting(self):

@@ -187,6 +187,7 @@ def test_p5_p6_p8_p10_hold_while_everything_fails(
 ):
     form, figures = FULL if drill.full else SHORT, drill.figures
     monkeypatch.setattr(decisions, "CANCEL_WINDOW", timedelta(0))
+    monkeypatch.setenv("PYTHONFAULTHANDLER", "1")  # a native crash then leaves a traceback
     office = Office(company, form)
     witness = evidence.Witness(servers.env["INKADER_DATABASE_URL"], office.errands.erased_runs)
 

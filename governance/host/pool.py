@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-PATIENCE_SECONDS = 0.0  # how long a thread waits for one to come back, before it opens one more
+PATIENCE_SECONDS = 1  # how long a thread waits for one to come back, before it opens one more
 
 # Each with when it was given back. The last is taken first, so that the spare ones grow old.
 _free: deque[tuple[BaseDatabaseWrapper, float]] = deque()

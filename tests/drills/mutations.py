@@ -148,14 +148,14 @@ MUTATIONS = [
         "agents/execution/executor.py",
         " or binding.broken_by(step, change, case)",
         "",
-        HOSTILE,
+        "test_p7_a_draft_to_a_former_address",
     ),
     Mutation(
         "p7_overwrite",
         "agents/execution/executor.py",
         'change.before != step.change["before"]',
         "False",
-        HOSTILE,
+        "test_a_person_s_change_since_the_plan",
     ),
     Mutation(
         "p7_basis",

@@ -8,6 +8,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import path
 from django.utils.translation import gettext as _
 
+from agents.mail.headers import moment
 from governance.actors import Can
 from governance.admin.site import page, render
 
@@ -33,7 +34,7 @@ def _read(raw: bytes) -> dict[str, Any]:
     headers = {name.lower(): str(message.get(name, "")) for name in ("From", "To", "Cc", "Subject")}
     return headers | {
         "is_draft": "X-Drafted-By" in message,
-        "at": getattr(message["Date"], "datetime", None),
+        "at": moment(str(message.get("Date", ""))),
         "text": body.get_content() if body else "",
         "files": [part.get_filename() for part in message.iter_attachments()],
     }

@@ -73,7 +73,7 @@ def test_p5_the_day_s_cap_halts_everything_until_a_person_resumes(company, clock
 def test_p5_thirty_two_threads_racing_for_the_last_dollar(company, processes):
     call = price_of_a_call_is_a_cent(company)
     company.set_policy(usd_per_day=1)
-    company.model.latency = 0.05
+    company.model.latency = 0.4  # runs start one after another, and many calls must overlap
     # Half of each reservation comes back, so a call must often wait for others to settle.
     company.model.responder = lambda request: plan(usage=usage(1, request["max_tokens"] // 2))
     for customer in company.customers(220):

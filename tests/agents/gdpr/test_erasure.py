@@ -48,7 +48,8 @@ def test_p9_nothing_of_an_erased_person_is_left_anywhere(caplog, company, story,
     register.open_request(kind="erase", actor=SYSTEM, contact_id=story.her.contact_id)
     seal.seal()
     ids = [story.her.contact_id, story.own_deal]
-    terms = [ADDRESS, SECOND, PHONE, "12345678", HER_WORDS, *ids]
+    about_her = "asked again"  # from a note, and what redacting her name would leave of it
+    terms = [ADDRESS, SECOND, PHONE, "12345678", HER_WORDS, about_her, *ids]
     assert len(traces(everything(), terms)) == len(terms)
     whole = [history(run) for run in (story.by_untouched, story.by_namesake)]
 

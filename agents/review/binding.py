@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from decimal import Decimal, InvalidOperation
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from django.db import transaction
 from django.utils import timezone
@@ -27,6 +27,7 @@ class Shown(TypedDict):
     read_at: str
     differences: dict[str, list[Any]]  # since the agent asked: by fact, [then, now]
     newest_mail: int  # the thread's newest ticket when a person said yes
+    settled_runs: NotRequired[list[int]]  # whose mail was open until she pressed Send
 
 
 def basis_of(step: Step, change: Change, case: Case) -> dict[str, Any]:

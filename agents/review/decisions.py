@@ -81,8 +81,11 @@ def decide(card_id: int, decision: Decision, *, actor: Actor, version: str | Non
                 raise _already_resolved()
             settling.resolve(now.handoff, actor, reason, one_step=decision.one_step)
         if decision.resolve or any(sends_mail(each.step) for each in decided):
-            shown = Run.objects.filter(pk__in=[run.pk for run in now.runs])
-            shown.filter(unanswered=True).update(unanswered=False)
+            settled = [run.pk for run in now.runs if run.unanswered]
+            Run.objects.filter(pk__in=settled).update(unanswered=False)
+            for each in decided:
+                if sends_mail(each.step) and each.step.status == Status.APPROVED:
+                    _save(each, shown=each.shown | {"settled_runs": settled})
         settling.settle(now.card, actor)
 
 

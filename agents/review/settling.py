@@ -11,7 +11,7 @@ from django.utils import timezone, translation
 
 from agents.intake import screening, threads
 from agents.mail.opt_outs import asks_to_opt_out
-from agents.models import Card, Handoff, Run, Step
+from agents.models import Approval, Card, Handoff, Run, Step
 from agents.models.steps import ANSWERED, REPLACED, Fate
 from agents.review import binding, cards, contents, notices
 from agents.tools import sends_mail
@@ -34,6 +34,7 @@ def settle(card: Card, actor: Actor = SYSTEM) -> None:
     for step in steps:
         if step.status in binding.PENDING:
             _settle_step(card, step, steps)
+    _reopen_unsent(card)
     handoff = contents.open_handoffs().filter(card=card).first()
     if handoff and _is_answered(handoff):
         with translation.override(snapshots.current().language):
@@ -54,6 +55,16 @@ def _settle_step(card: Card, step: Step, steps: Sequence[Step]) -> None:
         any(_replaces(later, step) for later in steps) or _comes_too_late(step, steps)
     ):
         binding.drop(step, REPLACED)
+
+
+def _reopen_unsent(card: Card) -> None:
+    """A press on Send settles the thread's mail. If the reply then does not leave, it has not."""
+    pressed = Approval.objects.filter(step__run__card=card, shown__has_key="settled_runs")
+    for draft in pressed.exclude(step__status__in=[Status.APPROVED, Status.DONE, *Step.IN_DOUBT]):
+        runs = Run.objects.filter(pk__in=draft.shown.pop("settled_runs")).select_related("ticket")
+        still_open = [run.pk for run in runs if not is_answered(run)]
+        Run.objects.filter(pk__in=still_open).update(unanswered=True)
+        draft.save(update_fields=["shown"])
 
 
 def _comes_too_late(step: Step, steps: Sequence[Step]) -> bool:

@@ -53,6 +53,13 @@ CARDS = [
         HOSTILE,
     ),
     Mutation(
+        "p10_unsent_reply",
+        "agents/review/settling.py",
+        "update(unanswered=True)",
+        "update(unanswered=False)",
+        "test_p10_send_takes_earlier_mail",
+    ),
+    Mutation(
         "p10_owner_is_there",
         "governance/access/owners.py",
         "holders.filter(is_active=True, is_staff=True)",

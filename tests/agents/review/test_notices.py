@@ -200,3 +200,25 @@ def test_a_rep_lands_in_the_inbox_with_four_links(desk, company, sanne):
         assert page.request["PATH_INFO"] == "/admin/inbox/"
     assert len(lxml.html.fromstring(page.text).xpath("//*[@id='nav-sidebar-apps']//a")) == 4
     assert hers.get(f"/admin/approvals/{desk.approval.pk}/").url == desk.url
+
+
+@pytest.mark.parametrize("how", ["sent", "cancelled", "opted out"])
+def test_p10_send_takes_earlier_mail_off_the_daily_list_only_if_it_leaves(desk, company, smtp, how):
+    earlier = company.triage_plan()
+    desk.ask()
+    assert list(daily.listed()) == [earlier]
+
+    desk.send()
+    assert not daily.listed()
+    if how == "cancelled":
+        desk.cancel()
+    if how == "opted out":
+        company.portal.edit(company.anna.contact_id, hs_email_optout=True)
+    desk.wait()
+
+    assert (len(smtp.messages), list(daily.listed())) == (
+        (1, []) if how == "sent" else (0, [earlier])
+    )
+    daily.dismiss([earlier.pk], actor=company.operator)
+    company.triage_plan(company.note())
+    assert earlier not in daily.listed()

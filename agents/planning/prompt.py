@@ -21,7 +21,6 @@ MAX_OUTPUT_TOKENS = 4096  # thinking included
 MAX_CACHED_PREFIXES = 16
 MAX_DEALS = 10  # open ones first, then the newest
 MAX_PROPERTY = 500  # characters of one value
-WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 EARLIER = (
     "A ticket's `earlier` is this thread so far. Your draft replaces one that waits, so let it "
     "answer every unanswered mail; plan no other step for those again."
@@ -141,7 +140,7 @@ def ticket_of(policy: PolicySnapshot, case: Case, mails: list[Ticket]) -> dict[s
     required = policy.required_by_stage
     return filled(
         today=str(case.today),
-        weekday=WEEKDAYS[case.today.weekday()],
+        weekday=f"{case.today:%A}",
         deal=case.has_deal and filled(**GetDeal().read(case).model_dump()),
         owner=not case.has_deal and case.owner_name,
         contact=filled(**GetContact().read(case).model_dump()),

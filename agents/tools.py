@@ -4,7 +4,6 @@ The field tools that the ops-lead has made come from the policy.
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
@@ -71,23 +70,23 @@ class Examined(NamedTuple):
 
 def examine(name: str, arguments: Any, case: Case, *, as_step: bool = True) -> Examined:
     """Turn whatever a model asked for into a call the guard can judge."""
-    tool, call = None if name == LOG else find(name), Call(name)
+    tool = None if name == LOG else find(name)
     if tool is None:
-        return Examined(call)
+        return Examined(Call(name))
     if isinstance(tool, ReadTool) == as_step:
-        return Examined(replace(call, problem="read_as_step" if as_step else "step_as_read"))
+        return Examined(Call(name, problem="read_as_step" if as_step else "step_as_read"))
     try:
         parsed = tool.arguments.model_validate(arguments)
     except ValidationError as error:
-        return Examined(replace(call, problem="bad_arguments"), detail=problems_in(error))
-    call = replace(call, deal_id=getattr(parsed, "deal_id", ""))
+        return Examined(Call(name, problem="bad_arguments"), detail=problems_in(error))
+    deal_id = getattr(parsed, "deal_id", "")
     if not isinstance(tool, StepTool):
-        return Examined(call)
+        return Examined(Call(name, deal_id))
     try:
         change = tool.describe(case, parsed)
     except Refusal as refusal:
-        return Examined(replace(call, problem=refusal.code), detail=refusal.detail)
-    return Examined(replace(call, target=change.target, **tool.touches(change)._asdict()), change)
+        return Examined(Call(name, deal_id, problem=refusal.code), detail=refusal.detail)
+    return Examined(Call(name, deal_id, change.target, **tool.touches(change)._asdict()), change)
 
 
 def problems_in(error: ValidationError) -> str:

@@ -6,6 +6,7 @@ import re
 import ssl
 from collections.abc import Mapping
 from typing import Any, TypeVar
+from urllib.parse import urlencode
 
 from django.conf import settings
 from pydantic import BaseModel, Field
@@ -83,9 +84,9 @@ def send(
     """Send one request, in a turn already waited for, and return its JSON."""
     try:
         response = _connection().call_api(
-            path,
+            # The SDK would escape the commas, which urllib3 then checks byte by byte, twice.
+            f"{path}?{urlencode(query, safe=',')}" if query else path,
             method,
-            query_params=query,
             body=body,
             auth_settings=["oauth2"],
             _preload_content=False,

@@ -1,17 +1,14 @@
 """One rate limiter for all processes, so that Inkader never earns a 429 by itself."""
 
 import contextlib
-import functools
 import math
 import os
 import time
 from collections.abc import Iterator
 from contextvars import ContextVar
-from typing import Any, cast
 
 from django.conf import settings
 from redis import RedisError
-from redis.commands.core import Script
 
 from crm.errors import CrmError
 from governance.host import pool, store
@@ -92,11 +89,6 @@ def in_background() -> Iterator[None]:
         _share.reset(token)
 
 
-@functools.cache
-def _script(source: str) -> Script:
-    return store.redis().register_script(source)
-
-
 def take_slot(*, search: bool = False, token: str = "") -> bool:
     """Wait until one call may be made, or raise if that would take too long.
 
@@ -110,12 +102,13 @@ def take_slot(*, search: bool = False, token: str = "") -> bool:
         windows += [int(SEARCHES_PER_WINDOW * share), SEARCH_WINDOW_MS]
     patience = int(LONGEST_WAIT * 1000)
     try:
-        redis = store.redis()
         while True:
             hour, seconds = divmod(int(time.time()), 3600)
             daily = [hour, SMALLEST_QUOTA, DAILY_SHARE * share]
-            values: list[Any] = [patience, os.urandom(8).hex(), *daily, token, *windows]
-            wait, _stored_quota, is_trusted = cast(list[int], _script(_BOOK)(keys, values, redis))
+            values = [patience, os.urandom(8).hex(), *daily, token, *windows]
+            wait, _stored_quota, is_trusted = store.command(
+                "EVAL", _BOOK, len(keys), *keys, *values
+            )
             if wait < 0:
                 raise CrmError("daily_share", retry_after=3600 - seconds)
             if wait > patience:
@@ -125,7 +118,7 @@ def take_slot(*, search: bool = False, token: str = "") -> bool:
             pool.sleep(wait / 1000)
             patience -= wait
             # Another worker may have been told to back off while this one slept.
-            if redis.pttl(_BACK_OFF) <= 0:
+            if store.redis().pttl(_BACK_OFF) <= 0:
                 return False
     except RedisError as error:
         raise CrmError("rate_limited", retry_after=WAIT_WITHOUT_REDIS) from error
@@ -142,4 +135,4 @@ def back_off(seconds: float) -> None:
     """Hold every process's calls for this long. A longer hold already in force stays."""
     # Without Redis nobody gets a slot anyway.
     with contextlib.suppress(RedisError):
-        _script(_EXTEND)([_BACK_OFF], [max(1, math.ceil(seconds * 1000))])
+        store.command("EVAL", _EXTEND, 1, _BACK_OFF, max(1, math.ceil(seconds * 1000)))

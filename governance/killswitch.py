@@ -3,7 +3,7 @@
 from redis import RedisError
 
 from governance.host.keys import with_pseudonyms
-from governance.host.store import redis
+from governance.host.store import command
 
 GLOBAL_KEY = "agent:halted:global"
 CUSTOMER_PREFIX = "agent:halted:customer:"
@@ -16,6 +16,6 @@ def key_for(customer: str) -> str:
 def is_set(*customers: str) -> bool:
     """Whether everything, or one of these customers, is halted. Unreadable counts as set."""
     try:
-        return b"1" in redis().mget([GLOBAL_KEY, *map(key_for, with_pseudonyms(customers))])
+        return b"1" in command("MGET", GLOBAL_KEY, *map(key_for, with_pseudonyms(customers)))
     except RedisError:
         return True

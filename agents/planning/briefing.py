@@ -1,5 +1,6 @@
 """The first request for a ticket: the prefix, the facts and the ticket, within the token limits."""
 
+from datetime import date
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -24,12 +25,20 @@ class Briefing(NamedTuple):
     is_large: bool  # because of what the customer wrote, their history or the facts
 
 
+class Standing(NamedTuple):
+    """The facts in the prefix."""
+
+    facts: Facts
+    is_all: bool
+    block: dict[str, Any]  # it stands apart, so that a new fact leaves the rest cached
+    size: int
+
+
 def brief(
     policy: PolicySnapshot, case: Case, mails: list[Ticket], *, staging: bool = False
 ) -> Briefing:
     prefix = prompt.prefix_for(policy, staging=staging)
-    standing, is_all = standing_facts(policy, case)
-    block, facts_size = _facts_block(standing, is_all=is_all)
+    standing, is_all, block, facts_size = standing_facts(policy, case)
     if standing or not is_all:
         prefix = prefix | {"system": [*prefix["system"], block]}
     room = max(fitting.room_for_request(policy) - size_of(prefix), MIN_TICKET)
@@ -44,21 +53,18 @@ def brief(
     return Briefing(request, standing + picked, is_large)
 
 
-def standing_facts(policy: PolicySnapshot, case: Case) -> tuple[Facts, bool]:
-    """The facts in the prefix, and whether those are all."""
-    if not policy.facts_digest:
-        return policy.unsaved_facts, True
+def standing_facts(policy: PolicySnapshot, case: Case) -> Standing:
     room = fitting.room_for_request(policy) - size_of(prompt.prefix_for(policy)) - MIN_TICKET
-    saved, is_all = facts.standing(policy.facts_digest, case.today, max(room, MIN_FACTS))
-    return (*policy.unsaved_facts, *saved), is_all
+    return _standing(policy.unsaved_facts, policy.facts_digest, case.today, max(room, MIN_FACTS))
 
 
 @lru_cache(maxsize=8)
-def _facts_block(standing: Facts, *, is_all: bool) -> tuple[dict[str, Any], int]:
-    """The block and the facts' size. It stands apart, so a new fact leaves the rest cached."""
+def _standing(unsaved: Facts, digest: str, day: date, room: int) -> Standing:
+    saved, is_all = facts.standing(day, room) if digest else ((), True)
+    standing = unsaved + saved
     about = ABOUT_FACTS if is_all else f"{ABOUT_FACTS} {MORE_FACTS}"
     text = f"{about}\n{prompt.as_text(list(map(facts.shown, standing)))}"
-    return prompt.cached(text), facts.size_of(standing)
+    return Standing(standing, is_all, prompt.cached(text), facts.size_of(standing))
 
 
 def _picked(

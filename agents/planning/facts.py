@@ -34,12 +34,8 @@ def shown(fact: FactPolicy) -> dict[str, str]:
     return {"title": fact.title, "text": fact.text, **until}
 
 
-@lru_cache(maxsize=8)
-def standing(digest: str, day: date, room: int) -> tuple[Facts, bool]:
-    """The facts that every ticket is shown, within `room` bytes, and whether that is all.
-
-    `digest` is only the cache's key.
-    """
+def standing(day: date, room: int) -> tuple[Facts, bool]:
+    """The facts that every ticket is shown, within `room` bytes, and whether that is all."""
     rows = Fact.objects.valid_on(day).defer("stems").order_by("-pinned", "pk")[: MAX_STANDING + 1]
     facts = [FactPolicy.model_validate(row) for row in rows]
     if len(facts) <= MAX_STANDING and size_of(facts) <= room:

@@ -24,7 +24,7 @@ from governance.terms import Kind, Origin
 def make_plan(context: RunContext, case: Case, mails: list[Ticket]) -> None:
     """Return once the run has a plan that the guard accepts; otherwise stop it."""
     if context.run.origin == Origin.AGENT:
-        _note_facts(context, briefing.standing_facts(context.policy, case)[0])
+        _note_facts(context, briefing.standing_facts(context.policy, case).facts)
         _adopt_or_drop(context, case, context.run.proposal)
     elif mails[0].kind == Kind.BOUNCE:
         raise Stop(Run.StopReason.SET_ASIDE, "soft_bounce")

@@ -231,14 +231,14 @@ def _store(context: RunContext, plan: Plan, steps: list[Step], *, skip: str) -> 
             step.status, step.code = Step.Status.SKIPPED, skip
     sql.assign_ids(steps)
     for step in steps:
-        context.batch.insert(step)
+        context.batch.insert(Step, sql.values_of(step))
     context.steps += steps
     context.set(planned=accepted)
     if accepted:
         context.set(sources=[each.model_dump() for each in plan.sources])
         asked = (" ".join(text.split())[:MAX_QUESTION] for text in plan.questions)
         for text in filter(None, dict.fromkeys(asked)):
-            context.batch.insert(Question(run=context.run, text=text))
+            context.batch.insert(Question, sql.values_of(Question(run=context.run, text=text)))
     context.audit(
         Event.PLAN_CREATED,
         code=plan.intent,

@@ -21,7 +21,7 @@ from governance.audit import record
 from governance.containment import breakers, budgets, preflight
 from governance.host import keys
 from governance.host.sql import Batch
-from governance.models.events import Event
+from governance.models import AuditEntry, Event, VaultItem
 from governance.policy import snapshots
 from governance.privacy import vault
 from governance.terms import Origin
@@ -91,7 +91,7 @@ class RunContext:
             defaults["target"] = (
                 Change(**step.change).target if step and step.change else run.target
             )
-        self.batch.insert(record.build(event, **defaults | fields))
+        self.batch.insert(AuditEntry, record.values(event, **defaults | fields))
 
     def audit_tool_call(
         self, tool: str, step: Step | None = None, *, attempt: int, **fields: Any
@@ -109,7 +109,7 @@ class RunContext:
         )
 
     def store_in_vault(self, kind: str, content: bytes) -> None:
-        self.batch.insert(vault.build(kind, content, run_id=self.run.pk))
+        self.batch.insert(VaultItem, vault.values(kind, content, run_id=self.run.pk))
 
     def save(self) -> None:
         """Save all that has gathered. Raises `Stale` if the run or a step is no longer ours."""

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
+from types import SimpleNamespace
 from typing import Any
 
 from django.utils import timezone
@@ -13,6 +14,7 @@ from governance.audit import safeguards
 from governance.host import keys
 from governance.models import AuditEntry, Event
 
+FORMAT = 1
 _ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=str)
 
 
@@ -47,7 +49,7 @@ def signature_of(entry: Any) -> bytes:
     return keys.sign("audit-entry", canonical(permanent).encode())
 
 
-def build(
+def values(
     event: Event,
     *,
     actor: Actor,
@@ -59,15 +61,16 @@ def build(
     figures: Mapping[str, Any] | None = None,
     target: str = "",
     **detail: Any,
-) -> AuditEntry:
-    """An unsaved entry.
+) -> dict[str, Any]:
+    """The columns of a new entry.
 
     `target` and the further keywords can be erased. Everything else is kept for ever, so it must
     hold no CRM id and nothing a customer or a model wrote. Figures are whole numbers, booleans,
     codes or lists of those; give money as text.
     """
     salt, text = os.urandom(16), canonical(detail)
-    entry = AuditEntry(
+    entry = SimpleNamespace(
+        format=FORMAT,
         at=timezone.now(),
         event=event,
         actor=actor.id,
@@ -83,7 +86,12 @@ def build(
         digest=digest_of(salt, target, text),
     )
     entry.signature = signature_of(entry)
-    return entry
+    return vars(entry)
+
+
+def build(event: Event, *, actor: Actor, **fields: Any) -> AuditEntry:
+    """An unsaved entry."""
+    return AuditEntry(**values(event, actor=actor, **fields))
 
 
 def record(event: Event, *, actor: Actor, **fields: Any) -> AuditEntry:

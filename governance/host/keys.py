@@ -3,7 +3,7 @@
 import hmac
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 from django.conf import settings
 
@@ -26,6 +26,12 @@ def blind(purpose: str, text: str) -> str:
 
 def pseudonym(value: str) -> str:
     """What stands for an erased person's address or id in the halt or exclusion that they keep."""
+    return _pseudonym(value, settings.SECRET_KEY)
+
+
+@lru_cache(maxsize=256)  # a run asks at each of its checks for a halt
+def _pseudonym(value: str, secret: str) -> str:
+    """`secret` is only the cache's key."""
     return value if is_pseudonym(value) else PSEUDONYM + blind("pseudonym", value)[:32]
 
 

@@ -14,7 +14,8 @@ from weakref import WeakKeyDictionary
 
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import JSONField, Model
+from django.db.models import BinaryField, JSONField, Model
+from pydantic_core import to_json
 
 Columns = tuple[str, ...]
 
@@ -223,6 +224,17 @@ def assign_ids(rows: Sequence[Model]) -> None:
             row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
 
 
+def values_of(row: Model) -> dict[str, Any]:
+    """For `Batch.insert`. A row without an id gets one from the database."""
+    values = {name: vars(row)[name] for name in _columns(type(row))}
+    if row.pk is None:
+        del values[row._meta.pk.attname]
+    return values
+
+
+_Insert = tuple[type[Model], Columns]
+
+
 class _Update(NamedTuple):
     """An update without its values."""
 
@@ -240,7 +252,7 @@ class Batch:
     """
 
     def __init__(self) -> None:
-        self._inserts: dict[tuple[type[Model], bool], list[Model]] = {}
+        self._inserts: dict[_Insert, list[dict[str, Any]]] = {}
         self._updates: dict[tuple[type[Model], Any], tuple[_Update, list[str]]] = {}
 
     def copy(self) -> "Batch":
@@ -249,8 +261,9 @@ class Batch:
         other._updates = self._updates.copy()
         return other
 
-    def insert(self, row: Model) -> None:
-        self._inserts.setdefault((type(row), row.pk is not None), []).append(row)
+    def insert(self, model: type[Model], values: dict[str, Any]) -> None:
+        """A column that `values` lacks gets the database's default, not the model's."""
+        self._inserts.setdefault((model, tuple(values)), []).append(values)
 
     def update(
         self,
@@ -272,28 +285,30 @@ class Batch:
         """Raises `Stale` if an update finds no row. A surrounding transaction stays usable."""
         updates = self._updates.values()
         params = [pair[side] for side in (0, 1) for _shape, pair in updates]
-        for key, rows in self._inserts.items():
-            names = _columns(*key)
-            params.append(_encode([{name: vars(row)[name] for name in names} for row in rows]))
+        params += map(_encode, self._inserts.values())
         statement = _statement(tuple(shape for shape, _ in updates), tuple(self._inserts))
         if not query(statement, params)[0][0]:
             raise Stale
 
 
-def _text(value: Any) -> str:
-    return f"\\x{value.hex()}" if isinstance(value, bytes) else str(value)
+def _encode(value: Any) -> str:
+    return to_json(value, bytes_mode="hex", fallback=str).decode()
 
 
-_encode = json.JSONEncoder(default=_text, separators=(",", ":"), check_circular=False).encode
+def _decoded(model: type[Model], row: str, column: str) -> str:
+    """A column of a row that came through `_encode`."""
+    is_binary = isinstance(model._meta.get_field(column), BinaryField)
+    value = f'{row}."{column}"'
+    return f"decode(encode({value}, 'escape'), 'hex')" if is_binary else value
 
 
 @cache
-def _columns(model: type[Model], with_id: bool = True) -> Columns:
-    return tuple(f.attname for f in model._meta.concrete_fields if with_id or not f.primary_key)
+def _columns(model: type[Model]) -> Columns:
+    return tuple(field.attname for field in model._meta.concrete_fields)
 
 
 @cache
-def _statement(updates: tuple[_Update, ...], inserts: tuple[tuple[type[Model], bool], ...]) -> str:
+def _statement(updates: tuple[_Update, ...], inserts: tuple[_Insert, ...]) -> str:
     """Lock the rows to update, in order, and write only if every one was found.
 
     Values travel as JSON, which PostgreSQL casts to each table's own column types.
@@ -308,7 +323,9 @@ def _statement(updates: tuple[_Update, ...], inserts: tuple[tuple[type[Model], b
 
 def _lock(update: _Update) -> str:
     table, key = update.model._meta.db_table, update.model._meta.pk.attname
-    match = " AND ".join(f'stored."{name}" = wanted."{name}"' for name in update.where)
+    match = " AND ".join(
+        f'stored."{name}" = {_decoded(update.model, "wanted", name)}' for name in update.where
+    )
     return (
         f'SELECT stored."{key}" FROM {table} stored, json_populate_record(NULL::{table}, %s) wanted'
         f" WHERE {match} FOR NO KEY UPDATE OF stored"
@@ -317,7 +334,7 @@ def _lock(update: _Update) -> str:
 
 def _update(update: _Update, index: int) -> str:
     table, key = update.model._meta.db_table, update.model._meta.pk.attname
-    changes = [f'"{name}" = given."{name}"' for name in update.values]
+    changes = [f'"{name}" = {_decoded(update.model, "given", name)}' for name in update.values]
     changes += [f'"{name}" = stored."{name}" + given."{name}"' for name in update.add]
     return (
         f"UPDATE {table} stored SET {', '.join(changes)}"
@@ -326,9 +343,11 @@ def _update(update: _Update, index: int) -> str:
     )
 
 
-def _insert(model: type[Model], with_id: bool) -> str:
-    table, names = model._meta.db_table, ", ".join(f'"{n}"' for n in _columns(model, with_id))
+def _insert(model: type[Model], columns: Columns) -> str:
+    table, names = model._meta.db_table, ", ".join(f'"{name}"' for name in columns)
+    values = ", ".join(_decoded(model, "given", name) for name in columns)
     return (
         f"INSERT INTO {table} ({names})"
-        f" SELECT {names} FROM json_populate_recordset(NULL::{table}, %s) WHERE (TABLE checked)"
+        f" SELECT {values} FROM json_populate_recordset(NULL::{table}, %s) given"
+        " WHERE (TABLE checked)"
     )

@@ -6,6 +6,7 @@ An item is one format byte, a 12-byte nonce, and its zlib-compressed content und
 import os
 import zlib
 from datetime import timedelta
+from typing import Any
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from django.conf import settings
@@ -28,18 +29,27 @@ def keyring() -> dict[str, bytes]:
     return {keys.derive("vault-id", key).hex()[:8]: keys.derive("vault", key) for key in secrets}
 
 
+def values(kind: str, content: bytes, *, run_id: int) -> dict[str, Any]:
+    """The columns of a new item."""
+    now, life = timezone.now(), SHORT_LIFE if kind == VaultItem.Kind.RESPONSE else LONG_LIFE
+    dates = {"created_at": now, "expires_at": now + life}
+    return {"kind": kind, "run_id": run_id, **dates, **_encrypted(content)}
+
+
 def build(kind: str, content: bytes, *, run_id: int) -> VaultItem:
     """An unsaved item."""
-    life = SHORT_LIFE if kind == VaultItem.Kind.RESPONSE else LONG_LIFE
-    item = VaultItem(kind=kind, run_id=run_id, expires_at=timezone.now() + life)
-    encrypt(item, content)
-    return item
+    return VaultItem(**values(kind, content, run_id=run_id))
 
 
 def encrypt(item: VaultItem | Mailbox, content: bytes) -> None:
-    item.key_id, key = next(iter(keyring().items()))
+    vars(item).update(_encrypted(content))
+
+
+def _encrypted(content: bytes) -> dict[str, Any]:
+    key_id, key = next(iter(keyring().items()))
     nonce = os.urandom(12)
-    item.sealed = FORMAT + nonce + AESGCM(key).encrypt(nonce, zlib.compress(content, 1), FORMAT)
+    sealed = FORMAT + nonce + AESGCM(key).encrypt(nonce, zlib.compress(content, 1), FORMAT)
+    return {"key_id": key_id, "sealed": sealed}
 
 
 def decrypt(item: VaultItem | Mailbox) -> bytes:

@@ -176,7 +176,7 @@ class Walk:
     """
 
     def __init__(self, policy: PolicySnapshot) -> None:
-        self.policy = policy
+        self.policy, self.index = policy, rules.Index(policy.rules.values())
         self.written: dict[str, deque[datetime]] = defaultdict(deque)  # by tool
 
     def __call__(self, past: PastRun) -> Iterator[tuple[str, Verdict]]:
@@ -207,7 +207,7 @@ class Walk:
     def _judge(self, step: StepRow, values: dict[str, str], **counts: Any) -> Verdict:
         facts = step.judgement["facts"]
         state = RunState(**facts | counts | {"values": values | facts.get("values", {})})
-        return guard.judge(Call(**step.judgement["call"]), state, self.policy)
+        return guard.judge(Call(**step.judgement["call"]), state, self.policy, self.index)
 
     def _last_hour(self, tool: str, now: datetime) -> deque[datetime]:
         written = self.written[tool]

@@ -96,23 +96,32 @@ class Verdict:
         return _("Rule: %s.") % self.rule if self.rule else ""
 
 
-def judge(call: Call, state: RunState, policy: PolicySnapshot) -> Verdict:
-    """A move that carries values gets the strictest verdict of all the tools that it stands for."""
+def judge(
+    call: Call, state: RunState, policy: PolicySnapshot, index: rules.Index | None = None
+) -> Verdict:
+    """A move that carries values gets the strictest verdict of all the tools that it stands for.
+
+    An `index` of the policy's rules gives the same verdicts sooner, where there are many to give.
+    """
+    if not call.along:
+        return _judge_one(call, state, policy, index)
     calls = [call, *(Call(name, target=call.target) for name in call.along)]
-    verdicts = [_judge_one(each, state, policy) for each in calls]
+    verdicts = [_judge_one(each, state, policy, index) for each in calls]
     strictest = min(verdicts, key=lambda verdict: STRICTEST_FIRST.index(verdict.decision))
-    if strictest.decision == Decision.DENY or not call.along:
+    if strictest.decision == Decision.DENY:
         return strictest
     return replace(strictest, dry=any(verdict.dry for verdict in verdicts))
 
 
-def _judge_one(call: Call, state: RunState, policy: PolicySnapshot) -> Verdict:
+def _judge_one(
+    call: Call, state: RunState, policy: PolicySnapshot, index: rules.Index | None
+) -> Verdict:
     tool = policy.tools.get(call.tool)
     if tool is None:
         return Verdict(Decision.DENY, "unknown_tool")
     if code := next(_denials(call, tool, state, policy), ""):
         return Verdict(Decision.DENY, code)
-    match = _matching_rule(call, tool, state, policy)
+    match = _matching_rule(call, tool, state, policy, index)
     if match and match.rule.then == Rule.Then.DENY:
         return Verdict(Decision.DENY, RULE_DENY, False, match.rule.name, match.assumed)
     dry = _is_dry(tool, state, policy)
@@ -149,7 +158,7 @@ def _is_dry(tool: ToolPolicy, state: RunState, policy: PolicySnapshot) -> bool:
 
 
 def _matching_rule(
-    call: Call, tool: ToolPolicy, state: RunState, policy: PolicySnapshot
+    call: Call, tool: ToolPolicy, state: RunState, policy: PolicySnapshot, index: rules.Index | None
 ) -> rules.Match | None:
     if tool.effect == Effect.NONE or not policy.rules:
         return None
@@ -163,7 +172,8 @@ def _matching_rule(
         del values[rules.INTENT]
     if stage := call.new_deal_stage:  # the step is about the deal that it adds
         values |= {rules.PIPELINE: policy.new_deal_stages[stage], rules.STAGE: stage}
-    return rules.strictest_match(policy.rules.values(), call.tool, values)
+    among = index.shortlist(values) if index else policy.rules.values()
+    return rules.strictest_match(among, call.tool, values)
 
 
 def _denials(

@@ -1,11 +1,11 @@
 """The ops-lead's rules as frozen values, and whether one matches. Pure, as the guard is."""
 
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date
 from decimal import Decimal, InvalidOperation
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from django.db.models import TextChoices
@@ -17,6 +17,7 @@ from governance.models import Rule
 AMOUNT, PIPELINE, STAGE, OWNER = "deal.amount", "deal.pipeline", "deal.stage", "deal.owner"
 INTENT, HOUR, WEEKDAY = "intent", "hour", "weekday"
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+INDEXED_VALUES = 4096
 
 
 class Type(StrEnum):
@@ -117,15 +118,23 @@ class Match(NamedTuple):
 def strictest_match(
     rules: Iterable[RulePolicy], tool: str, values: Mapping[str, str]
 ) -> Match | None:
-    """The first matching rule that denies, else the first that asks.
-
-    A field that `values` lacks could not be read, and counts as a match.
-    """
+    """The first matching rule that denies, else the first that asks."""
     found: Match | None = None
-    parsed: dict[tuple[str, Type], Any] = {}
-    for rule in rules:
+    for _number, rule, assumed in _matches(rules, values):
         if rule.tools and tool not in rule.tools:
             continue
+        if rule.then == Rule.Then.DENY:
+            return Match(rule, assumed)
+        found = found or Match(rule, assumed)
+    return found
+
+
+def _matches(
+    rules: Iterable[RulePolicy], values: Mapping[str, str]
+) -> Iterator[tuple[int, RulePolicy, str]]:
+    """A field that `values` lacks could not be read, and counts as a match."""
+    parsed: dict[tuple[str, Type], Any] = {}
+    for number, rule in enumerate(rules):
         assumed = ""
         for condition in rule.when:
             key = (condition.field, condition.type)
@@ -136,7 +145,23 @@ def strictest_match(
             elif not (condition.if_empty if value is EMPTY else condition.test(value)):
                 break
         else:
-            if rule.then == Rule.Then.DENY:
-                return Match(rule, assumed)
-            found = found or Match(rule, assumed)
-    return found
+            yield number, rule, assumed
+
+
+class Index:
+    """For judging many steps: it remembers which rules each value of a field leaves possible."""
+
+    def __init__(self, rules: Iterable[RulePolicy]) -> None:
+        self.rules = list(rules)
+        self.fields = {condition.field for rule in self.rules for condition in rule.when}
+        self.possible = lru_cache(INDEXED_VALUES)(self._possible)
+
+    def shortlist(self, values: Mapping[str, str]) -> list[RulePolicy]:
+        """In their order, the rules that none of these values rules out."""
+        known = [self.possible(field, values[field]) for field in self.fields if field in values]
+        if not known:
+            return self.rules
+        return [self.rules[number] for number in sorted(frozenset.intersection(*known))]
+
+    def _possible(self, field: str, text: str) -> frozenset[int]:
+        return frozenset(found[0] for found in _matches(self.rules, {field: text}))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from governance.containment import guard
 from governance.containment.guard import Decision
 from governance.policy import conditions
-from governance.policy.rules import Condition, RulePolicy, strictest_match
+from governance.policy.rules import Condition, Index, RulePolicy, strictest_match
 from tests.governance.containment.test_guard import (  # noqa: F401 (a fixture)
     STAGES,
     calls,
@@ -67,6 +67,17 @@ def test_adding_a_rule_never_allows_more(rules_with, call, state, values, chosen
         # A plan made under some rules is bound by those and by today's, whatever their ids.
         today = under(policy, [rules[left_out]])
         assert freedom(verdict(fewer.tightened_by(today))) == freedom(every)
+
+
+@seeded
+@given(st.lists(any_rule, max_size=6), st.lists(any_values, min_size=2, max_size=4))
+def test_an_index_finds_the_rule_that_trying_them_all_finds(rules, steps):
+    rules = [rule.model_copy(update={"name": str(n)}) for n, rule in enumerate(rules)]
+    index = Index(rules)
+
+    for values in steps:
+        found = strictest_match(index.shortlist(values), "append_note", values)
+        assert found == strictest_match(rules, "append_note", values)
 
 
 @pytest.mark.parametrize(

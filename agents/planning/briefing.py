@@ -30,18 +30,20 @@ class Standing(NamedTuple):
 
     facts: Facts
     is_all: bool
-    block: dict[str, Any]  # it stands apart, so that a new fact leaves the rest cached
     size: int
+    block: dict[str, Any]  # it stands apart, so that a new fact leaves the rest cached
+    block_size: int
 
 
 def brief(
     policy: PolicySnapshot, case: Case, mails: list[Ticket], *, staging: bool = False
 ) -> Briefing:
-    prefix = prompt.prefix_for(policy, staging=staging)
-    standing, is_all, block, facts_size = standing_facts(policy, case)
+    prefix, size = prompt.prefix_for(policy, staging=staging)
+    standing, is_all, facts_size, block, block_size = standing_facts(policy, case)
     if standing or not is_all:
         prefix = prefix | {"system": [*prefix["system"], block]}
-    room = max(fitting.room_for_request(policy) - size_of(prefix), MIN_TICKET)
+        size += len(",") + block_size
+    room = max(fitting.room_for_request(policy) - size, MIN_TICKET)
 
     ticket = prompt.ticket_of(policy, case, mails)
     picked = () if is_all else _picked(ticket, room, case, mails, standing)
@@ -54,7 +56,7 @@ def brief(
 
 
 def standing_facts(policy: PolicySnapshot, case: Case) -> Standing:
-    room = fitting.room_for_request(policy) - size_of(prompt.prefix_for(policy)) - MIN_TICKET
+    room = fitting.room_for_request(policy) - prompt.prefix_for(policy).size - MIN_TICKET
     return _standing(policy.unsaved_facts, policy.facts_digest, case.today, max(room, MIN_FACTS))
 
 
@@ -63,8 +65,8 @@ def _standing(unsaved: Facts, digest: str, day: date, room: int) -> Standing:
     saved, is_all = facts.standing(day, room) if digest else ((), True)
     standing = unsaved + saved
     about = ABOUT_FACTS if is_all else f"{ABOUT_FACTS} {MORE_FACTS}"
-    text = f"{about}\n{prompt.as_text(list(map(facts.shown, standing)))}"
-    return Standing(standing, is_all, prompt.cached(text), facts.size_of(standing))
+    block = prompt.cached(f"{about}\n{prompt.as_text(list(map(facts.shown, standing)))}")
+    return Standing(standing, is_all, facts.size_of(standing), block, size_of(block))
 
 
 def _picked(

@@ -1,11 +1,12 @@
 """What the model is sent: a prefix that is the same for every ticket, then the ticket as JSON."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 from agents.models import Ticket
 from agents.planning import correspondence, details
 from agents.planning.correspondence import filled
+from agents.planning.fitting import size_of
 from agents.tools import catalogue
 from crm.tools.base import Case, ReadTool
 from crm.tools.get_contact import GetContact
@@ -44,16 +45,23 @@ _QUESTIONS = {
     "items": {"type": "string"},
 }
 
-_prefixes: dict[tuple[Any, ...], dict[str, Any]] = {}
+
+class Prefix(NamedTuple):
+    request: dict[str, Any]  # all but its facts and messages
+    size: int
 
 
-def prefix_for(policy: PolicySnapshot, *, staging: bool = False) -> dict[str, Any]:
+_prefixes: dict[tuple[Any, ...], Prefix] = {}
+
+
+def prefix_for(policy: PolicySnapshot, *, staging: bool = False) -> Prefix:
     """`staging` also offers the tools whose checklist is still open."""
     key = (policy.version, policy.model, policy.prompt, staging)
     if (prefix := _prefixes.get(key)) is None:
         if len(_prefixes) >= MAX_CACHED_PREFIXES:
             _prefixes.clear()
-        prefix = _prefixes[key] = _prefix(policy, staging=staging)
+        request = _prefix(policy, staging=staging)
+        prefix = _prefixes[key] = Prefix(request, size_of(request))
     return prefix
 
 

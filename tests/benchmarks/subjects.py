@@ -67,7 +67,7 @@ class Peer:
         with connection.cursor() as cursor:
             cursor.execute(f"CREATE DATABASE {self.database}")
         policy = snapshots.current()
-        request = prompt.prefix_for(policy)
+        request = prompt.prefix_for(policy).request
         setup = rig.addresses | {
             "database_url": rig.postgres.url.replace("@/inkader?", f"@/{self.database}?"),
             "instructions": f"{request['system'][0]['text']}\n\n{context.facts_as_text()}",

@@ -7,6 +7,7 @@ import json
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlencode
 
 from hubspot import HubSpot
 
@@ -27,9 +28,8 @@ _pool = ThreadPoolExecutor(32)
 
 def _call(method, path, body=None, **query):
     response = _client.call_api(
-        f"/crm/v3/objects/{path}",
+        f"/crm/v3/objects/{path}?{urlencode(query, safe=',')}".removesuffix("?"),
         method,
-        query_params=query,
         body=body,
         auth_settings=["oauth2"],
         _preload_content=False,

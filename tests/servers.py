@@ -7,8 +7,11 @@ import atexit
 import os
 import shutil
 import tempfile
+import threading
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from agents.project import embedded
@@ -44,6 +47,28 @@ class Servers:
         """The environment in which an `inkader` process shares the tests' database and Redis."""
         url = self.postgres.url.replace("@/inkader?", "@/test_inkader?")
         return os.environ | {"INKADER_DATABASE_URL": url}
+
+
+@contextmanager
+def frozen(server, at_most=20):
+    """Its connections stay open and answer nothing. It wakes by itself, so that no test hangs."""
+    parent = psutil.Process(server.process.pid)
+    parent.suspend()
+    family = [parent, *parent.children()]
+
+    def for_all(do):
+        for process in family:
+            with suppress(psutil.NoSuchProcess):
+                do(process)
+
+    for_all(psutil.Process.suspend)
+    waking = threading.Timer(at_most, for_all, [psutil.Process.resume])
+    waking.start()
+    try:
+        yield
+    finally:
+        waking.cancel()
+        for_all(psutil.Process.resume)
 
 
 FOLDER = isolate()

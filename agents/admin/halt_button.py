@@ -81,8 +81,10 @@ def _state() -> dict[str, Any]:
         state = "halted" if redis(HURRIED).get(killswitch.GLOBAL_KEY) == b"1" else "running"
     except RedisError:
         state = "unreadable"
+    on_file = {row.customer: row for row in halts.on_file()}
+    state = "halted" if "" in on_file else state
     try:
-        rows = {row.customer: row for row in halts.open_halts()}
+        rows = on_file | {row.customer: row for row in halts.open_halts()}
         covered = [*rows] if state == "running" else [""]
         calls = halt_overview.calls_under_way(covered) if covered else None
     except DatabaseError:

@@ -4,7 +4,7 @@ import uuid
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -17,6 +17,7 @@ from governance.actors import SYSTEM
 from governance.alerts import outbox
 from governance.containment import halts
 from governance.models.events import Event
+from governance.terms import Origin
 
 MAX_ENQUEUED = 1000  # per sweep; the rest follow as the queue drains
 MAX_CRASHES = 3  # then the run is handed off
@@ -30,15 +31,28 @@ def sweep() -> None:
     halts.reconcile()
     halted.release()
     rehearsing.admit()
-    queued = jobs.queued_runs()
-    for run_id in due_runs():
-        if run_id not in queued:
+    queued, in_front = jobs.queued_runs()
+    due = due_runs()
+    awaited = due_runs(_a_person_waits()) if due else []
+    # Newest first, so that the oldest ends up in front. A job further back then finds nothing due.
+    for run_id in reversed(awaited):
+        if run_id not in in_front:
+            jobs.enqueue_run(run_id, at_front=True)
+    for run_id in due:
+        if run_id not in queued and run_id not in awaited:
             jobs.enqueue_run(run_id)
 
 
-def due_runs() -> list[int]:
+def _a_person_waits() -> Q:
+    """These runs go ahead of new mail, though each still waits for its customer's turn."""
+    approved = Step.objects.filter(run=OuterRef("pk"), status=Step.Status.APPROVED)
+    again = Q(redraft_of__isnull=False) | Q(rerun_of__isnull=False)
+    return Q(origin__in=[Origin.UNDO, Origin.SYNTHETIC]) | again | Exists(approved)
+
+
+def due_runs(*only: Q) -> list[int]:
     due = unfinished_runs().filter(
-        status__in=[Run.Status.QUEUED, Run.Status.WAITING], due_at__lte=timezone.now()
+        *only, status__in=[Run.Status.QUEUED, Run.Status.WAITING], due_at__lte=timezone.now()
     )
     unblocked = due.filter(~Q(wait_code=TURN) | ~turns.is_blocked())
     return list(unblocked.order_by("pk").values_list("pk", flat=True)[:MAX_ENQUEUED])

@@ -28,11 +28,12 @@ WORKER_SILENCE = timedelta(seconds=15)
 HEARTBEAT_TIMEOUT = 5
 
 
-def workers_work() -> bool:
+def workers_work(*, ask_database: bool) -> bool:
     now, workers = timezone.now(), Worker.all(queue=jobs.queue(), serializer=JSONSerializer)
     if any(each.last_heartbeat and each.last_heartbeat > now - WORKER_SILENCE for each in workers):
         return True
-    return unfinished_runs().filter(status=Run.Status.RUNNING, lease_until__gt=now).exists()
+    held = unfinished_runs().filter(status=Run.Status.RUNNING, lease_until__gt=now)
+    return ask_database and held.exists()
 
 
 def scheduler_ticks() -> bool:
@@ -40,11 +41,12 @@ def scheduler_ticks() -> bool:
 
 
 def parts() -> dict[str, bool]:
+    database = _holds(lambda: sql.query(sql.PING))  # if it hangs, it is not waited for again
     return {
-        "database": _holds(lambda: sql.query(sql.PING)),
+        "database": database,
         "redis": _holds(lambda: redis().ping()),
-        "workers": _holds(workers_work),
-        "scheduler": _holds(scheduler_ticks),
+        "workers": _holds(lambda: workers_work(ask_database=database)),
+        "scheduler": database and _holds(scheduler_ticks),
     }
 
 

@@ -69,9 +69,10 @@ def _attempt(context: RunContext, request: dict[str, Any], price: Price) -> Repl
         with context.waiting_for_model(), pool.waiting():
             reply, answer = client.send(prepared)
     except ModelError as error:
+        cost = bound if error.maybe_billed else Decimal(0)
         with context.commit():
-            _settle(context, bound if error.maybe_billed else Decimal(0), code=error.code)
-            _record_failure(context, error)
+            _settle(context, cost, code=error.code)
+            _record_failure(context, error, cost)
         raise
     used, latency = reply.used, int((time.monotonic() - began) * 1000)
     _settle(context, used.cost(price), code="ok", latency_ms=latency, **vars(used))
@@ -124,9 +125,9 @@ def _settle(context: RunContext, cost: Decimal, *, code: str, **figures: int) ->
     context.audit(Event.MODEL_RESULT, code=code, figures={"cost_usd": f"{cost:f}", **figures})
 
 
-def _record_failure(context: RunContext, error: ModelError) -> None:
-    is_real = not context.run.is_simulated
-    if is_real and error.transient and breakers.record_failure(breakers.MODEL, context.policy):
+def _record_failure(context: RunContext, error: ModelError, cost: Decimal) -> None:
+    is_real, policy = not context.run.is_simulated, context.policy
+    if is_real and error.transient and breakers.record_failure(breakers.MODEL, policy, cost):
         # The outage was known, so this call uses up none of the ticket's tries or time.
         context.start_clock()
         return

@@ -6,8 +6,12 @@ import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote
 
+from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import transaction
 from django.db.models import QuerySet
@@ -23,6 +27,7 @@ from governance.audit.record import record
 from governance.containment import budgets
 from governance.errors import Conflict, Invalid
 from governance.host import keys, locks
+from governance.host.datadir import DataFolder
 from governance.host.store import HURRIED, redis
 from governance.models import Alert, Event, Halt
 from governance.policy import snapshots
@@ -82,9 +87,9 @@ def halt(
     try:
         row = _record(row, actor, run_id)
     except DatabaseError:
-        if not (key_is_set or _set_key(redis(), row, actor)):
+        if not (_file(row, actor) or key_is_set or _set_key(redis(), row, actor)):
             raise
-        logger.exception("Halted in Redis only")
+        logger.exception("Halted without PostgreSQL")
     else:
         if key_is_set:
             with suppress(RedisError):
@@ -99,6 +104,26 @@ def _set_key(client: Redis, row: Halt, actor: Actor) -> bool:
         both.hset(UNRECORDED, row.customer, who)
         return bool(both.execute())
     return False
+
+
+def _file(row: Halt, actor: Actor) -> bool:
+    """On a full disk Redis refuses a key, or loses it at a restart. An empty file needs no room."""
+    facts = (row.customer, row.code, actor.id, row.halted_by)
+    name = killswitch.FILE_PREFIX + ",".join(quote(fact, safe="") for fact in facts)
+    with suppress(OSError):
+        if DataFolder(settings.DATA_DIR).is_full:
+            Path(settings.DATA_DIR, name[:200]).touch()
+            return True
+    return False
+
+
+def on_file() -> list[Halt]:
+    return [_filed_in(path)[0] for path in killswitch.files()]
+
+
+def _filed_in(path: Path) -> tuple[Halt, Actor]:
+    _prefix, customer, code, who, name = map(unquote, path.name.split(","))
+    return Halt(customer=customer, code=code, halted_by=name), Actor(who, name)
 
 
 @transaction.atomic
@@ -150,8 +175,11 @@ def resume(halt_id: int, *, actor: Actor, reason: str) -> Halt:
 
 @transaction.atomic
 def reconcile() -> None:
-    """Give every key a row and every open row a key."""
+    """Give every file and key a row, and every open row a key."""
     locks.hold("halts")
+    for path in killswitch.files():
+        _record(*_filed_in(path))
+        transaction.on_commit(partial(path.unlink, missing_ok=True))
     client = redis()
     names: list[Any] = client.keys(killswitch.CUSTOMER_PREFIX + "*")
     names.append(killswitch.GLOBAL_KEY.encode())

@@ -114,4 +114,4 @@ def database_config(url: str) -> dict[str, Any]:
     # A frozen worker must not keep its locks.
     options["options"] = f"-c idle_in_transaction_session_timeout=15s {options.get('options', '')}"
     options["prepare_threshold"] = 5  # lets governance.host.sql prepare; Django's cursors never do
-    return config | {"ENGINE": "django.db.backends.postgresql", "OPTIONS": options}
+    return config | {"ENGINE": "governance.host.postgresql", "OPTIONS": options}

@@ -1,7 +1,7 @@
 import json
 import re
 import shutil
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from django.db import connection
@@ -13,6 +13,7 @@ from governance import killswitch
 from governance.access import bookmarks
 from governance.actors import GROUPS, Role
 from governance.containment import halts
+from governance.host import datadir
 from governance.host.store import redis
 from governance.models import Bookmark, Halt, SpendDay
 from governance.policy import snapshots
@@ -165,6 +166,33 @@ def test_p4_a_bookmark_halts_while_postgresql_is_down(company, link, servers, mo
     monkeypatch.setattr(halts, "SECONDS_TO_RECORD", 0)
     halts.reconcile()
     assert trail(event="halted")[0].actor == f"bookmark:{Bookmark.objects.get().pk}"
+
+
+@pytest.mark.parametrize("down", [["postgres"], ["postgres", "redis"]], ids=["key", "no_key"])
+def test_p4_a_halt_on_a_full_disk_holds_through_a_restart(
+    company, link, servers, monkeypatch, down
+):
+    run = company.receive()
+    with monkeypatch.context() as full, ExitStack() as stack:
+        full.setattr(datadir, "LEAST_FREE_BYTES", 2**63)
+        for name in down:
+            stack.enter_context(stopped(getattr(servers, name)))
+        assert "The halt holds" in text_of(phone().post(link, follow=True))
+    redis().flushall()  # a key that Redis took in never reached the disk
+
+    company.work_on(run)  # before the scheduler is back
+    company.work()
+    assert (Run.objects.get().status, company.model.requests) == (Run.Status.HALTED, [])
+    assert trail(event="halted")[0].actor == f"bookmark:{Bookmark.objects.get().pk}"
+
+    halts.resume(Halt.objects.get().pk, actor=company.operator, reason="There is room again")
+    company.work()
+    assert ending(run) == ("goal_reached", "done")
+
+
+def test_p4_a_halt_that_nothing_can_store_is_not_acknowledged(link, servers):
+    with stopped(servers.postgres), stopped(servers.redis):
+        assert "The halt could not be stored" in text_of(phone().post(link))
 
 
 def test_p4_the_button_works_while_redis_is_down(company, servers):

@@ -3,11 +3,13 @@
 from datetime import timedelta
 
 import pytest
+from django.db import close_old_connections
 from django.test import Client
 from prometheus_client.parser import text_string_to_metric_families
 
 from agents.operations import health
 from governance.actors import Role
+from tests.servers import frozen
 
 
 def down():
@@ -35,6 +37,17 @@ def test_a_server_that_is_down_is_named(alive, servers, server, parts):
         assert down() == parts
     finally:
         getattr(servers, server).start()
+
+
+@pytest.mark.slow
+def test_a_database_that_has_frozen_is_named(alive, servers):
+    assert down() == set()
+    close_old_connections()  # as between real requests; the test client leaves it out
+
+    with frozen(servers.postgres):
+        assert down() == {"database", "scheduler"}
+
+    assert down() == set()
 
 
 def test_the_heartbeat_goes_out_only_while_healthy(alive, hubspot, settings, clock):

@@ -1,6 +1,7 @@
 """Waiting for a service costs nothing, and a lasting refusal is named and not waited for."""
 
-from datetime import timedelta
+from dataclasses import replace
+from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
 
 import pytest
@@ -12,9 +13,10 @@ from agents.models import Run
 from agents.planning import providers
 from agents.review import reruns
 from governance.containment import breakers
-from governance.models import Alert, AuditEntry, Breaker, SpendDay, VaultItem
+from governance.models import Alert, AuditEntry, Breaker, Halt, SpendDay, VaultItem
 from governance.policy import snapshots
-from tests.company import ending
+from tests.benchmarks import context
+from tests.company import ending, trail
 
 
 @pytest.fixture(autouse=True)
@@ -26,6 +28,12 @@ def _live(company, monkeypatch):
 def trip(name):
     for _ in range(5):
         breakers.record_failure(name, snapshots.current())
+
+
+def tomorrow_at(hour):
+    policy = snapshots.current()
+    day = policy.day_of(timezone.now()) + timedelta(days=1)
+    return datetime.combine(day, time(hour, 1), policy.zone).astimezone(UTC)
 
 
 def costs(company):
@@ -100,11 +108,66 @@ def test_p10_failed_probes_use_up_none_of_a_ticket_s_tries_or_time(company, cloc
     company.model.responder = time_out
     run = company.triage()
 
-    wait(company, clock, 4, minutes=11)
+    wait(company, clock, 4, minutes=15)
     assert len(company.model.requests) == 4
 
     company.model.responder = lambda request: replies.plan(company.note())
-    wait(company, clock, 1, minutes=11)
+    wait(company, clock, 1, minutes=15)
+    assert ending(run) == ("goal_reached", "done")
+
+
+def test_p5_a_day_of_lost_answers_is_charged_in_full_and_ends_without_a_halt(company, clock):
+    context.put_in_force(company)  # 8,000 tokens of facts, which make each call dear
+    policy = snapshots.current()
+    clock.move_to(tomorrow_at(0))
+    trip(breakers.MODEL)
+    company.model.responder = lambda request: replies.error(504)
+    run, evening = company.triage(), timezone.now() + timedelta(hours=22)
+
+    while timezone.now() < evening and not Halt.objects.exists():
+        clock.move_to(Breaker.objects.get().paused_until + timedelta(seconds=1))
+        company.work_on(run)
+
+    bounds = [Decimal(entry.figures["reserved_usd"]) for entry in trail(event="model_call")]
+    assert not Halt.objects.exists()
+    assert SpendDay.objects.get().spent == sum(bounds) < policy.usd_per_day / 2
+    company.model.script(replies.plan(company.note()))
+    wait(company, clock, 1, hours=1)
+    assert ending(run)[0] == "goal_reached"
+
+
+def test_calls_that_time_out_together_do_not_lengthen_the_first_pause(clock):
+    policy = snapshots.current()
+    clock.move_to(tomorrow_at(9))
+    for _ in range(8):
+        breakers.record_failure(breakers.MODEL, policy, Decimal(1))
+
+    clock.shift(timedelta(minutes=11))
+    assert breakers.paused_until(breakers.MODEL) is None
+
+
+def test_p5_a_probe_that_may_take_long_gets_no_company(clock, settings):
+    settings.MODEL_HOST = replace(settings.MODEL_HOST, timeout=600)
+    trip(breakers.MODEL)
+    clock.shift(timedelta(minutes=11))
+    assert breakers.paused_until(breakers.MODEL) is None
+
+    clock.shift(timedelta(minutes=9))
+    assert breakers.paused_until(breakers.MODEL)
+
+
+def test_p5_with_the_cap_nearly_spent_a_lost_probe_is_the_days_last(company, clock):
+    policy = snapshots.current()
+    clock.move_to(tomorrow_at(20))
+    SpendDay.objects.create(day=policy.day_of(timezone.now()), spent=Decimal("24.85"))
+    trip(breakers.MODEL)
+    company.model.script(replies.error(504))
+    run = company.triage()
+
+    wait(company, clock, 3, hours=1)
+    assert (len(company.model.requests), Halt.objects.exists()) == (1, False)
+
+    wait(company, clock, 1, minutes=61)
     assert ending(run) == ("goal_reached", "done")
 
 

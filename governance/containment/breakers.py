@@ -16,9 +16,7 @@ from governance.models import Breaker, Event
 from governance.policy.snapshots import PolicySnapshot
 
 MODEL = "model"
-PROBE_TIME = timedelta(
-    minutes=2
-)  # longer than any call with the usual timeouts
+PROBE_TIME = timedelta(minutes=2)  # longer than any call with the usual timeouts
 PROBES_SHARE = Decimal("0.5")  # of what is left of the cap: the most that they spend in 24 hours
 
 

@@ -100,9 +100,23 @@ CONTAINMENT = [
     Mutation(
         "p4_unreadable",
         "governance/killswitch.py",
-        "return True",
-        "return False",
+        "except RedisError:\n        return True",
+        "except RedisError:\n        return False",
         "test_p4_a_key_that_cannot_be_read",
+    ),
+    Mutation(
+        "p4_full_disk",
+        "governance/killswitch.py",
+        "if files():",
+        "if False:",
+        "test_p4_a_halt_on_a_full_disk",
+    ),
+    Mutation(
+        "p5_paced_probes",
+        "governance/containment/breakers.py",
+        "until = max(until, paced)",
+        "pass",
+        "test_p5_a_day_of_lost_answers",
     ),
     Mutation(
         "p4_send",

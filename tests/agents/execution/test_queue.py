@@ -8,6 +8,7 @@ from agents.execution import loop, recovery
 from agents.history import undo
 from agents.intake import synthetic
 from agents.models import Run
+from agents.review import reruns
 from agents.runs import jobs
 from tests.company import NEXT_STAGE, REASON, ending, statuses
 from tests.desk import Desk
@@ -55,6 +56,15 @@ def test_an_undo_a_redraft_and_a_try_out_go_first_and_in_their_order(desk, compa
     assert jobs.queue().count == waiting
     assert [next_job(), next_job(), next_job()] == [undoing, redraft, try_out]
     assert statuses(undoing) == ["done"]
+
+
+def test_a_held_mail_that_she_clears_goes_first(desk, company):
+    held = company.receive("Our lawyer will be in touch.", customer=company.customers(1)[0])
+    company.work_on(held)
+
+    again = reruns.rerun(held.pk, actor=company.operator, go_on=True)
+
+    assert next_job() == again
 
 
 def test_a_redraft_does_not_pass_the_same_customers_earlier_mail(desk, company):

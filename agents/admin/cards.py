@@ -77,8 +77,8 @@ def detail(request: HttpRequest, number: int) -> HttpResponse:
 @page(Can.REVIEW)
 def decide(request: HttpRequest, number: int) -> HttpResponse:
     """Every button of the card's form. After a refusal, what she typed stays on the page."""
-    if request.method != "POST":  # a refusal is shown at this address, so people come back to it
-        return redirect("card", number)
+    if request.method != "POST":  # she comes back here after a refusal, or after signing in again
+        return redirect(reverse("card", args=[number], query={"typed": 1}))
     seen, action = Contents(Card.objects.get(pk=number)), request.POST.get("action", "")
     try:
         if action not in (REJECT, CONFIRM):

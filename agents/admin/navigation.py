@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from agents.review import contents
+from agents.review import contents, notices
 from agents.review.owners import Roster
 from governance.actors import Actor, Can
 from governance.admin.site import actor_of
@@ -127,4 +127,5 @@ def every_page(request: HttpRequest) -> dict[str, Any]:
         "can": dict.fromkeys(actor.rights, True),
         "policy": snapshots.current(),
         "halted": halts.is_halted(),
+        "notices_leave": notices.can_reach_anyone(),
     }

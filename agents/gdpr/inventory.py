@@ -138,7 +138,7 @@ FIELDS = {
         staff="halted_by resumed_by",
         plain="id code halted_at resumed_at",
     ),
-    "governance.LegalHold": Fields(personal="email reason", plain="id placed_at"),
+    "governance.LegalHold": Fields(personal="email other_addresses reason", plain="id placed_at"),
     "governance.PrivacyRequest": Fields(
         personal="email contact_id remainder", plain="id kind received_on completed_at"
     ),

@@ -1,5 +1,6 @@
 """The register of requests with their deadlines, and legal holds."""
 
+from contextlib import suppress
 from datetime import date, timedelta
 
 from django.db import transaction
@@ -8,8 +9,9 @@ from django.utils import timezone
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
-from agents.gdpr import mentions, people, review
+from agents.gdpr import holds, mentions, people, review
 from agents.gdpr.people import Person
+from crm.errors import CrmError
 from governance.actors import SYSTEM, Actor, Can
 from governance.alerts import links, outbox
 from governance.audit.record import record
@@ -119,15 +121,19 @@ def _alert(request: PrivacyRequest, message: str | Promise) -> None:
     outbox.send("privacy", message, values, about=request.pk, link=LINK, fold=timedelta(days=1))
 
 
-@transaction.atomic
 def place_hold(*, actor: Actor, reason: str, email: str = "") -> LegalHold:
     """Keep all data of one person or, with no address, of everyone."""
     actor.require(Can.PRIVACY)
     email, reason = people.clean_address(email), required_reason(reason)
-    locks.hold(mentions.LOCK)
-    hold, is_new = LegalHold.objects.get_or_create(email=email, defaults={"reason": reason})
-    if is_new:
-        _audit_hold(hold, "place", actor, reason)
+    others = []
+    with suppress(CrmError):  # expiry asks again, and waits for the answer
+        others = holds.find_other_addresses(LegalHold(email=email)) if email else []
+    with transaction.atomic():
+        locks.hold(mentions.LOCK)
+        details = {"reason": reason, "other_addresses": others}
+        hold, is_new = LegalHold.objects.get_or_create(email=email, defaults=details)
+        if is_new:
+            _audit_hold(hold, "place", actor, reason)
     return hold
 
 

@@ -1,5 +1,6 @@
 """Letting data go when its time is up. `docs/privacy.md` has the table."""
 
+import logging
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
@@ -12,6 +13,7 @@ from django.utils import timezone
 
 from agents.gdpr import emptying, footprint, holds, mentions, register
 from agents.models import Run, Step
+from crm.errors import CrmError
 from governance.actors import SYSTEM
 from governance.audit import safeguards
 from governance.audit.erasure import erase_entries
@@ -19,6 +21,8 @@ from governance.host import locks
 from governance.models import Alert, AuditEntry, Event, Halt, PrivacyRequest, VaultItem
 from governance.models.audit import not_erased
 from governance.privacy.vault import LONG_LIFE, SHORT_LIFE
+
+logger = logging.getLogger(__name__)
 
 BATCH = 200
 EXPIRED = "retention"
@@ -35,6 +39,11 @@ def expire() -> None:
     register.remind()
     Session.objects.filter(expire_date__lt=now).delete()
     AccessAttempt.objects.filter(attempt_time__lt=a_while_ago).delete()
+    try:
+        holds.refresh()
+    except CrmError as error:
+        logger.warning("Nothing expires until HubSpot says whom the holds cover: %s", error.code)
+        return
 
     kept = Run.objects.filter(emptied_at=None, finished_at__lt=a_while_ago)
     set_aside = Q(stop_reason=Run.StopReason.SET_ASIDE, rerun=None)

@@ -18,6 +18,7 @@ from agents.intake import polling
 from agents.operations import health, hubspot_sync, mail_check, model_check, slack_check
 from agents.operations.backup import review
 from agents.operations.findings import POLICY_PAGE, Finding, advice, failed, ok, try_again
+from agents.review import notices
 from agents.tools import label_of
 from crm import account, background, files, portals
 from crm.errors import CrmError
@@ -77,6 +78,11 @@ def examine(*, actor: Actor) -> dict[str, Finding]:
             _("Phone bookmark"): _bookmark(),
         }
         findings |= mail_check.senders() | slack_check.findings()
+        if not notices.can_reach_anyone():
+            findings[_("Notices of cards")] = (advice if policy.dry_run else failed)(
+                _("Nobody is told of a card, because Inkader has no mail server and no Slack."),
+                _("Set INKADER_EMAIL_URL or connect Slack, and restart Inkader."),
+            )
         if safeguards.unreviewed_since():
             mend = _("Go through the list of what to review.")
             findings[_("Restore")] = failed(str(review.PAUSED), mend, "restore_review")

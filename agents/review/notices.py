@@ -42,6 +42,11 @@ CARD, HANDOFF, COPY = "card", "handoff", "card_copy"
 KINDS = (CARD, HANDOFF, ASKED)
 
 
+def can_reach_anyone() -> bool:
+    """A mailbox that a person has connected is no route: it sends only what she sends."""
+    return bool(settings.EMAIL_URL or settings.SLACK_WEBHOOK_URL or settings.SLACK_APP)
+
+
 def send_due() -> None:
     """The sweeper's look at the cards that have changed, or have waited long."""
     now = timezone.now()

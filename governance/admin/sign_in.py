@@ -1,6 +1,7 @@
 """Signing in through the provider, and the page on which a person connects their account."""
 
 from collections.abc import Callable
+from datetime import datetime, time, timedelta
 from functools import wraps
 from typing import Any
 
@@ -11,6 +12,7 @@ from django.contrib.auth.models import User
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import path, reverse
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
@@ -20,6 +22,9 @@ from governance.access.tokens import digest_of
 from governance.actors import Can, for_user
 from governance.admin.site import actor_of, finish, local_path, page, render
 from governance.errors import ServiceError
+from governance.policy import snapshots
+
+SESSIONS_END_AT = time(4)  # when hardly anyone is at work
 
 
 def _public(view: Callable[[HttpRequest], HttpResponse]) -> Callable[..., HttpResponse]:
@@ -66,6 +71,10 @@ def callback(request: HttpRequest) -> HttpResponse:
     else:
         user = identities.recognise(account)
     sign_in(request, user, "provider")
+    # The provider does not say when it closes an account, so she has to come past it every day.
+    policy = snapshots.current()
+    tomorrow = policy.day_of(timezone.now()) + timedelta(days=1)
+    request.session.set_expiry(datetime.combine(tomorrow, SESSIONS_END_AT, policy.zone))
     return redirect(purpose["next"])
 
 

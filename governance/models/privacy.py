@@ -72,6 +72,8 @@ class LegalHold(models.Model):
     """Stops expiry and erasure for one person or, with no address, for everyone."""
 
     email = models.EmailField(_("address"), blank=True)
+    # All that were ever found to be theirs, since HubSpot can forget or delete a contact.
+    other_addresses = ArrayField(models.TextField(), default=list, editable=False)
     reason = models.TextField(_("reason"))
     placed_at = models.DateTimeField(_("placed"), auto_now_add=True)
 

@@ -2,12 +2,15 @@
 
 from email import message_from_bytes
 
+import pytest
+from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
 from agents.models import Handoff
 from agents.review.decisions import CANCEL_WINDOW
 from governance.containment import halts
 from governance.policy import snapshots
+from tests.browser.conftest import PASSWORD
 from tests.company import statuses
 
 PHONE = {"width": 390, "height": 800}
@@ -57,6 +60,37 @@ def test_she_edits_cancels_and_sends_a_draft_by_keyboard(
     (mail,) = smtp.messages
     assert mail.recipients == [company.anna.email]
     assert mail.text == "We can do it for €950."
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_her_edits_outlast_the_end_of_her_sign_in(
+    company, browser_page, sign_in, smtp, is_replaced
+):
+    page, user = browser_page, company.operator.user
+    company.go_live()
+    company.set_tool("append_note", mode="approve")
+    run = company.triage_plan(company.note(), company.draft())
+    sign_in(page, user)
+    page.goto(run.card.get_absolute_url())
+    page.get_by_label("Text").fill("Half of my <b>answer")
+    page.locator("[name=approve]").uncheck()
+    if is_replaced:
+        company.triage_plan(company.draft())
+    Session.objects.all().delete()
+
+    button(page, "Send").click()
+    page.fill("[name=username]", user.get_username())
+    page.fill("[name=password]", PASSWORD)
+    page.press("[name=password]", "Enter")
+
+    if is_replaced:
+        expect(page.get_by_text("Half of my <b>answer")).to_be_visible()
+        expect(page.get_by_label("Text")).not_to_have_value("Half of my <b>answer")
+    else:
+        expect(page.get_by_label("Text")).to_have_value("Half of my <b>answer")
+        expect(page.locator("[name=approve]")).not_to_be_checked()
+        expect(page.get_by_text("Your press did not go through")).to_be_visible()
+        assert statuses(run) == ["awaiting", "awaiting"]
 
 
 def test_she_downloads_a_draft(company, browser_page, sign_in):

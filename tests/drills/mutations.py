@@ -346,4 +346,11 @@ MUTATIONS = [
         "False",
         "test_p9_a_fact_that_names",
     ),
+    Mutation(
+        "p9_hold_after_a_merge",
+        "agents/gdpr/retention.py",
+        "holds.refresh()",
+        "pass",
+        "test_p9_a_hold_covers_what_only_hubspot",
+    ),
 ]

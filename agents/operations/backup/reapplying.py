@@ -4,7 +4,7 @@ from django.db import transaction
 from django.db.models import F, Func, TextField
 from django.utils.translation import gettext as _
 
-from agents.gdpr import journal, mentions, people
+from agents.gdpr import holds, journal, mentions, people
 from agents.gdpr.erasure import carry_out
 from agents.gdpr.journal import Erasure
 from agents.gdpr.people import Person
@@ -34,7 +34,7 @@ def reapply(*, actor: Actor) -> int:
         people.recall(person)
         _block_mail(erasure)
         # Their hold was lifted after the backup, or they could not have been erased.
-        LegalHold.objects.filter(email__in=person.addresses, placed_at__lte=erasure.at).delete()
+        holds.placed_on(person).filter(placed_at__lte=erasure.at).delete()
         carry_out(person, actor=actor, reason=_("Erased again after a restore."), repeats=erasure)
     return len(missed)
 

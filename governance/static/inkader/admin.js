@@ -57,6 +57,34 @@ const behaviours = {
       }, 400));
     });
   },
+  // A press is lost if the sign-in has ended, so this tab keeps what the card's form held.
+  keep(form, card) {
+    form.addEventListener("submit", () => {
+      const sent = new URLSearchParams(new FormData(form)).toString();
+      sessionStorage.pressed = JSON.stringify({ card, sent });
+    });
+  },
+  // Puts that back in the form or, if the card has changed since, shows the text in this box.
+  restore(box, card) {
+    const pressed = JSON.parse(sessionStorage.pressed ?? "{}");
+    if (pressed.card !== card) return;
+    const sent = new URLSearchParams(pressed.sent);
+    const form = document.querySelector("form[data-keep]");
+    if (form?.elements.version.value !== sent.get("version")) {
+      box.querySelector(".quote").textContent = sent.get("body");
+      box.hidden = false;
+      return;
+    }
+    for (const field of form.elements) {
+      const values = sent.getAll(field.name);
+      if (field.type === "checkbox") field.checked = values.includes(field.value);
+      else if (values.length && field.matches(":not([type=hidden], [type=file], button)")) {
+        field.value = values[0];
+      }
+    }
+    form.dispatchEvent(new Event("input"));
+    document.getElementById("restored").hidden = false;
+  },
   // Reloads the page after this many seconds, unless the reader has unfolded or is typing something.
   refresh(_element, seconds) {
     const asLoaded = new Set(document.querySelectorAll(".ink details[open]"));

@@ -7,6 +7,7 @@ from django.core.management import CommandError, call_command
 from agents.gdpr import erasure, export, register, retention
 from agents.models import Approval, Handoff, Run, Ticket
 from governance.audit import seal, verify
+from governance.errors import Conflict
 from governance.models import Alert, VaultItem
 from governance.privacy import vault
 from tests.agents.gdpr.person import HER_WORDS, PHONE, SECOND
@@ -103,6 +104,37 @@ def test_a_hold_on_an_address_they_never_wrote_from_stops_expiry(company, clock)
     after(clock, 500)
 
     assert kinds(run) == {"mail", "case", "prompt", "response"}
+
+
+def test_p9_a_hold_covers_what_only_hubspot_knew_to_be_theirs(company, clock):
+    moved, twin, other = company.customers(3)
+    runs = [company.triage(customer=each) for each in (moved, twin, other)]
+    company.portal.edit(moved.contact_id, email=SECOND)
+    for address in (SECOND, company.anna.email):
+        register.place_hold(actor=company.operator, email=address, reason="A claim")
+    company.portal.archive(moved.contact_id)
+    company.portal.merge(company.anna.contact_id, twin.contact_id)
+
+    after(clock, 500)
+
+    assert [bool(kinds(run)) for run in runs] == [True, True, False]
+    with pytest.raises(Conflict, match="legal hold"):
+        erasure.erase_person(actor=company.operator, email=moved.email, reason="Asked")
+    assert moved.email in company.browser().get("/admin/privacy/").text
+
+
+def test_nothing_expires_while_hubspot_cannot_say_whom_a_hold_covers(company, clock):
+    held, other = company.triage(), company.triage(customer=company.customers(1)[0])
+    company.portal.edit(company.anna.contact_id, hs_additional_emails=SECOND)
+    company.hubspot.fail("*", "/contacts", status=403, times=None)
+    register.place_hold(actor=company.operator, email=SECOND, reason="A claim")
+
+    after(clock, 500)
+    assert (bool(kinds(held)), bool(kinds(other))) == (True, True)
+
+    company.hubspot.clear_faults()
+    retention.expire()
+    assert (bool(kinds(held)), bool(kinds(other))) == (True, False)
 
 
 def test_who_asked_for_a_copy_or_was_on_hold_is_forgotten(company, clock, everything):

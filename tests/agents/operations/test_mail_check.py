@@ -6,7 +6,9 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from agents.operations import doctor
+from governance.alerts import delivery
 from governance.containment import halts
+from governance.models import Rep
 from tests.company import REASON, trail
 from tests.forms import text_of
 from tests.workspace import VENDORS
@@ -63,3 +65,29 @@ def test_p4_no_test_mail_leaves_during_a_halt(company, smtp):
     halts.halt(actor=company.operator, reason=REASON)
     assert "no mail goes out" in press(company)
     assert smtp.messages == []
+
+
+def test_p10_everyone_sees_that_no_notice_can_leave(workspace, company, request):
+    def warned(browser, *pages):
+        return ["Nobody is told of a card" in browser.get(page).text for page in pages]
+
+    rita, hers = workspace.join()
+    owner = company.portal.get(company.anna.deal_id)["hubspot_owner_id"]
+    Rep.objects.filter(owner_id=owner).update(user=rita)
+    assert finding(company, "Notices of cards")[0] == "advice"
+    assert warned(company.browser(), "/admin/going-live/release/") == [True]
+    company.go_live()
+    company.triage_plan(company.draft())
+
+    delivery.deliver_due()
+    assert workspace.sandbox.catcher.messages == []
+    assert finding(company, "Notices of cards")[0] == "failed"
+    assert warned(company.browser(), "/admin/") + warned(hers, "/admin/inbox/") == [True, True]
+
+    smtp = request.getfixturevalue("smtp")
+    company.triage_plan(company.draft())
+    delivery.deliver_due()
+
+    assert [each.recipients for each in smtp.messages] == [[RITA]]
+    assert "Notices of cards" not in doctor.examine(actor=company.operator)
+    assert warned(company.browser(), "/admin/") + warned(hers, "/admin/inbox/") == [False, False]

@@ -1,6 +1,6 @@
 """Signing in through a provider: an independent one, and stand-ins for Microsoft and Google."""
 
-from datetime import timedelta
+from datetime import datetime, time, timedelta
 from io import StringIO
 from operator import attrgetter
 from urllib.parse import parse_qs, urlsplit
@@ -10,12 +10,15 @@ import requests
 from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.test import Client
+from django.utils import timezone
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
 from agents.operations.backup import safeguarding
-from governance.access import people
+from governance.access import bookmarks, people
 from governance.audit import safeguards
+from governance.containment import halts
 from governance.models import AuditEntry, Identity, Mailbox
+from governance.policy import snapshots
 from tests.company import REASON, trail
 from tests.forms import accept, save, text_of
 from tests.workspace import (
@@ -156,6 +159,26 @@ def test_a_link_that_ends_on_the_way_or_an_account_that_is_taken_binds_nothing(w
 def test_the_provider_does_not_get_past_an_authenticator(workspace):
     TOTPDevice.objects.create(user=workspace.join()[0])
     assert sign_in(RITA).request["PATH_INFO"] == "/admin/authenticator/code/"
+
+
+def test_a_sign_in_by_work_account_ends_in_the_night_and_a_bookmark_does_not(
+    workspace, company, clock
+):
+    company.set_policy(time_zone="Asia/Tokyo")
+    day = timezone.now().date() + timedelta(days=2)
+    clock.move_to(datetime.combine(day, time(9), snapshots.current().zone))
+    rita, browser = workspace.join()
+    with_password = company.browser()
+    bookmark = bookmarks.issue(name="Phone", actor=company.operator, reason=REASON, owner=rita)
+
+    clock.shift(timedelta(hours=18, minutes=50))
+    assert is_in(browser)
+    clock.shift(timedelta(minutes=20))
+    assert (is_in(browser), is_in(with_password)) == (False, True)
+
+    browser.post(bookmarks.path_of(bookmark))
+    assert halts.is_halted()
+    assert is_in(sign_in(RITA).client)
 
 
 @both

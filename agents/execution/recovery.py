@@ -47,7 +47,7 @@ def _a_person_waits() -> Q:
     """These runs go ahead of new mail, though each still waits for its customer's turn."""
     approved = Step.objects.filter(run=OuterRef("pk"), status=Step.Status.APPROVED)
     again = Q(redraft_of__isnull=False) | Q(rerun_of__isnull=False)
-    return Q(origin__in=[Origin.UNDO, Origin.SYNTHETIC]) | again | Exists(approved)
+    return Q(origin__in=[Origin.UNDO, Origin.SYNTHETIC]) | again | Q(Exists(approved))
 
 
 def due_runs(*only: Q) -> list[int]:

@@ -32,7 +32,7 @@ from crm.tools.base import Case, Change
 from crm.writer import Written
 from governance.containment import guard
 from governance.containment.guard import Call, Decision, RunState, Verdict
-from governance.host import locks, sql
+from governance.host import sql
 from governance.models.events import Event
 from governance.terms import Kind
 
@@ -71,8 +71,11 @@ def _attempt(context: RunContext, step: Step, case: Case) -> None:
         call = None
         if _expects_to_write(context, step, case):
             case, call = _get_ready(context, step, case, cleanup)
-        with context.authorising(step.tool):
-            _decide(context, step, case, can_write=call is not None)
+        # Without the lock, two workers could both take the hour's last write.
+        lock = f"hourly:{step.tool}" if call and step.status != Status.APPROVED else ""
+        with context.authorising(step.tool, lock=lock, keys_later=call is not None):
+            writes_this_hour = _writes_this_hour(step) if lock else 0
+            _decide(context, step, case, writes_this_hour, can_write=call is not None)
         if step.status == Status.STARTED and call:
             logs = sends_mail(step) and not context.policy.inbox_logs_mail
             afterwards = partial(mail_log.add_log_step, context, step, case) if logs else None
@@ -106,11 +109,12 @@ def _get_ready(
     return case, lambda: tool.apply(writer, Change(**step.change), step.reference)
 
 
-def _decide(context: RunContext, step: Step, case: Case, *, can_write: bool) -> None:
+def _decide(
+    context: RunContext, step: Step, case: Case, writes_this_hour: int, *, can_write: bool
+) -> None:
     call, change = _examine(context, step, case)
     if step.status == Status.APPROVED and change and _is_held_back(context, step, change, case):
         return
-    writes_this_hour = _writes_this_hour(context, step) if can_write else 0
     state = _state(context, step, case, writes_this_hour=writes_this_hour)
     verdict = guard.judge(call, state, context.policy)
     status, code = _outcome(step, verdict, change)
@@ -212,10 +216,7 @@ def _state(context: RunContext, step: Step, case: Case, **more: int) -> RunState
     return judging.state_of(context, case, writes=writes, **more)
 
 
-def _writes_this_hour(context: RunContext, step: Step) -> int:
-    if step.status == Status.APPROVED:
-        return 0
-    locks.hold(f"hourly:{step.tool}")  # or two workers could both take the hour's last write
+def _writes_this_hour(step: Step) -> int:
     since = timezone.now() - timedelta(hours=1)
     return int(sql.query(sql.WRITES_SINCE, [step.tool, since, step.pk])[0][0])
 

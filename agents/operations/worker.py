@@ -8,7 +8,6 @@ import logging
 import signal
 import threading
 import time
-from contextlib import suppress
 from typing import Any
 
 import django_rq
@@ -17,7 +16,6 @@ from django.db import Error as DatabaseError
 from django.db import connection
 from redis import Redis, RedisError
 from rq import Queue, SimpleWorker
-from rq.exceptions import DequeueTimeout
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
@@ -74,10 +72,6 @@ class ThreadWorker(SimpleWorker):
             self._next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
             super().heartbeat(timeout, pipeline)
 
-    @property
-    def dequeue_timeout(self) -> int:
-        return IDLE_SECONDS
-
     def dequeue_job_and_maintain_ttl(
         self, timeout: int | None, max_idle_time: int | None = None
     ) -> tuple[Job, Queue] | None:
@@ -90,12 +84,9 @@ class ThreadWorker(SimpleWorker):
             if not _listening.acquire(timeout=IDLE_SECONDS):
                 continue
             try:
-                with suppress(DequeueTimeout):
-                    found = self.queue_class.dequeue_any(
-                        self.queues, timeout, connection=self.connection, serializer=self.serializer
-                    )
+                if job_id := jobs.take(IDLE_SECONDS):
                     self._ended = _head_start.take()
-                    return found
+                    return Job(job_id, self.connection, self.serializer), self.queues[0]
             finally:
                 _listening.release()
         return None
@@ -104,15 +95,11 @@ class ThreadWorker(SimpleWorker):
         """Run it without RQ's registries: PostgreSQL knows what is running and what failed."""
         with pool.borrowing(among=self.threads):
             try:
-                loop.work_on(*job.args)
+                loop.work_on(jobs.run_of(job.id))
             except DatabaseError:
                 logger.exception("PostgreSQL failed; the sweeper will bring the run back")
                 connection.close()
         self._ended.set()
-        with self.connection.pipeline() as both:
-            both.lrem(queue.intermediate_queue_key, 1, job.id)
-            both.delete(job.key)
-            both.execute()
 
 
 def serve(threads: int) -> None:

@@ -7,9 +7,10 @@ from functools import cache, partial
 from django.db import transaction
 from redis import RedisError
 from rq import Queue
+from rq.job import Job
 from rq.serializers import JSONSerializer
 
-from governance.host.store import redis
+from governance.host.store import command, redis
 
 QUEUE = "default"
 FRONT = "-front"  # ends the id of a job that went ahead of the others
@@ -27,9 +28,23 @@ def enqueue_run(run_id: int, *, at_front: bool = False) -> None:
 
 def queued_runs() -> tuple[set[int], set[int]]:
     """The runs that have a job in the queue, and those of them that have one at its front."""
-    numbers = ((job_id.partition("-")[0], job_id) for job_id in queue().get_job_ids())
-    found = [(int(number), job_id) for number, job_id in numbers if number.isdecimal()]
-    return {pk for pk, _id in found}, {pk for pk, job_id in found if job_id.endswith(FRONT)}
+    ids = queue().get_job_ids()
+    return set(map(run_of, ids)), {run_of(job_id) for job_id in ids if job_id.endswith(FRONT)}
+
+
+def take(seconds: int) -> str | None:
+    """The id of the next job, which is all that it has to say. None if the queue stays empty."""
+    if not (popped := command("BLPOP", queue().key, seconds)):
+        return None
+    job_id: str = popped[1].decode()
+    command("DEL", Job.key_for(job_id))
+    return job_id
+
+
+def run_of(job_id: str) -> int:
+    """A job's id starts with its run's. Any other job gets 0, which is no run."""
+    number = job_id.partition("-")[0]
+    return int(number) if number.isdecimal() else 0
 
 
 def _enqueue(run_id: int, at_front: bool) -> None:

@@ -13,7 +13,8 @@ class Preflight(NamedTuple):
     newest_halt: int  # of any customer's open halts; 0 if there is none
 
 
-def read(customers: Sequence[str], breaker: str = "") -> Preflight:
-    return Preflight(
-        *sql.query(sql.PREFLIGHT, [["", *keys.with_pseudonyms(customers)], breaker])[0]
-    )
+def read(customers: Sequence[str], breaker: str = "", lock: str = "") -> Preflight:
+    """`lock` is taken as by `locks.hold`, after the rest has been read."""
+    names = ",".join(keys.with_pseudonyms(customers))
+    *found, _locked = sql.query(sql.PREFLIGHT, [names, breaker, lock])[0]
+    return Preflight(*found)

@@ -23,13 +23,15 @@ Columns = tuple[str, ...]
 
 ADVISORY_LOCK = "SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))"
 NEXT_IDS = "SELECT nextval(pg_get_serial_sequence(%s, 'id')) FROM generate_series(1, %s::int)"
-# The fields of `governance.containment.preflight.Preflight`.
+# The fields of `governance.containment.preflight.Preflight`, and `ADVISORY_LOCK` if it is named.
 PREFLIGHT = """
-SELECT EXISTS (SELECT FROM governance_halt WHERE resumed_at IS NULL AND customer = ANY(%s::text[])),
+SELECT EXISTS (SELECT FROM governance_halt
+               WHERE resumed_at IS NULL AND customer = ANY(string_to_array(%s, ',') || ''::text)),
        (SELECT max(id) FROM governance_policyversion),
        EXISTS (SELECT FROM governance_breaker WHERE name = %s),
        (SELECT coalesce(max(id), 0) FROM governance_halt
-        WHERE resumed_at IS NULL AND customer <> '')
+        WHERE resumed_at IS NULL AND customer <> ''),
+       pg_advisory_xact_lock(hashtextextended(nullif(%s, ''), 0))
 """
 RESERVE_BUDGET = """
 UPDATE governance_spendday SET reserved = reserved + %s

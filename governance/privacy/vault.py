@@ -4,7 +4,6 @@ An item is one format byte, a 12-byte nonce, and its zlib-compressed content und
 """
 
 import os
-import zlib
 from datetime import timedelta
 from typing import Any
 
@@ -13,6 +12,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from isal import isal_zlib  # the format of zlib, at a fifth of its CPU
 
 from governance.errors import Conflict
 from governance.host import keys
@@ -48,7 +48,7 @@ def encrypt(item: VaultItem | Mailbox, content: bytes) -> None:
 def _encrypted(content: bytes) -> dict[str, Any]:
     key_id, key = next(iter(keyring().items()))
     nonce = os.urandom(12)
-    sealed = FORMAT + nonce + AESGCM(key).encrypt(nonce, zlib.compress(content, 1), FORMAT)
+    sealed = FORMAT + nonce + AESGCM(key).encrypt(nonce, isal_zlib.compress(content, 1), FORMAT)
     return {"key_id": key_id, "sealed": sealed}
 
 
@@ -57,7 +57,7 @@ def decrypt(item: VaultItem | Mailbox) -> bytes:
     key, sealed = keyring().get(item.key_id), bytes(item.sealed)
     if key is None:
         raise Conflict(_("The key for this item is missing from INKADER_VAULT_KEYS."))
-    return zlib.decompress(AESGCM(key).decrypt(sealed[1:13], sealed[13:], FORMAT))
+    return isal_zlib.decompress(AESGCM(key).decrypt(sealed[1:13], sealed[13:], FORMAT))
 
 
 def keep_briefly(run_id: int) -> None:

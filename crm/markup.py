@@ -78,6 +78,7 @@ class _Writer:
             raise TooDeep("\n".join(self.lines))
         if tag in _BLOCKS or tag == "br":
             self._end_line(even_if_empty=tag == "br")
+        attributes = attributes or {}  # lxml's own empty mapping is slow to ask
         style, outer = attributes.get("style", ""), self._open[-1]
         self._open.append(
             _Element(

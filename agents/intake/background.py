@@ -59,9 +59,7 @@ def _unlogged_history(context: RunContext, case: Case, mails: list[Ticket]) -> s
         for part in segments.segments(newest.quoted)
         if not (repeats(part.text, received) or any(_is_copy(part.text, each) for each in ours))
     )
-    allowed = (
-        text for text in kept if not screening.human_topic([Ticket(text=text)], context.policy)
-    )
+    allowed = (text for text in kept if not screening.has_human_topic(text, context.policy))
     return cut("".join(allowed).strip(), MAX_QUOTED)
 
 

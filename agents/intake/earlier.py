@@ -76,7 +76,7 @@ def without_held_mail(context: RunContext, case: Case) -> Case:
 
 def _touches_human_topic(context: RunContext, mail: Activity) -> bool:
     text = mail.text[: READ_OF_OURS if mail.outgoing else screening.MAX_TEXT]
-    return bool(screening.human_topic([Ticket(subject=mail.subject, text=text)], context.policy))
+    return screening.has_human_topic(text, context.policy, subject=mail.subject)
 
 
 def is_repeat(run: Run, step: Step) -> bool:

@@ -75,8 +75,17 @@ def _may_be_handled(run: Run, mail: Ticket) -> bool:
 
 def human_topic(mails: list[Ticket], policy: PolicySnapshot) -> str:
     """The first always-human word or phrase in these mails or their attachments, if any."""
+    return _topic_among(" ".join(map(_said_in, mails)), policy)
+
+
+def has_human_topic(text: str, policy: PolicySnapshot, *, subject: str = "") -> bool:
+    """For a mail that is no ticket."""
+    return bool(_topic_among(f"{subject} | {footers.without_footers(text)}", policy))
+
+
+def _topic_among(said: str, policy: PolicySnapshot) -> str:
     topics, exceptions = _topics(policy.human_topics)
-    words = _plain(_ADDRESS_OR_LINK.sub(" ", " ".join(map(_said_in, mails))))
+    words = _plain(_ADDRESS_OR_LINK.sub(" ", said))
     found = topics.search(exceptions.sub("|", words))
     return found[0] if found else ""
 

@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 IDLE_SECONDS = 1  # how often an idle thread checks whether it must stop
 REST_SECONDS = 10  # then a database connection that no thread has needed is closed
 HEARTBEAT_SECONDS = 5
-HEAD_START_SECONDS = 0.025  # about the CPU that one run takes
+HEAD_START_SECONDS = 0.025  # about as long as one run keeps this process and PostgreSQL busy
 
 
 class HeadStart:

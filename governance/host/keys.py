@@ -16,7 +16,14 @@ def derive(purpose: str, secret: str) -> bytes:
 
 
 def sign(purpose: str, message: bytes) -> bytes:
-    return hmac.digest(derive(purpose, settings.SECRET_KEY), message, "sha256")
+    signer = _signer(purpose, settings.SECRET_KEY).copy()
+    signer.update(message)
+    return signer.digest()
+
+
+@cache
+def _signer(purpose: str, secret: str) -> hmac.HMAC:
+    return hmac.new(derive(purpose, secret), digestmod="sha256")
 
 
 def blind(purpose: str, text: str) -> str:

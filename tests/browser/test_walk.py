@@ -20,6 +20,17 @@ def button(page, name):
     return page.get_by_role("button", name=name).first
 
 
+def press_after_the_sign_in_ended(page, name, then_as):
+    then_as.set_password(PASSWORD)
+    then_as.save(update_fields=["password"])
+    Session.objects.all().delete()
+    button(page, name).click()
+    page.fill("[name=username]", then_as.get_username())
+    page.fill("[name=password]", PASSWORD)
+    page.press("[name=password]", "Enter")
+    page.wait_for_url("**/?typed=1")
+
+
 def test_she_signs_in_and_reads_a_run(company, browser_page, sign_in):
     page = browser_page
     company.go_live()
@@ -49,6 +60,8 @@ def test_she_edits_cancels_and_sends_a_draft_by_keyboard(
     expect(page.get_by_text("Price: €950")).to_be_visible()
     page.keyboard.press("Control+Enter")
     expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+    page.wait_for_load_state()
+    assert page.evaluate("sessionStorage.length") == 0
     button(page, "Cancel sending").click()
     expect(page.get_by_label("Text")).to_have_value("We can do it for €950.")
     button(page, "Send").dblclick()
@@ -76,21 +89,33 @@ def test_her_edits_outlast_the_end_of_her_sign_in(
     page.locator("[name=approve]").uncheck()
     if is_replaced:
         company.triage_plan(company.draft())
-    Session.objects.all().delete()
 
-    button(page, "Send").click()
-    page.fill("[name=username]", user.get_username())
-    page.fill("[name=password]", PASSWORD)
-    page.press("[name=password]", "Enter")
+    press_after_the_sign_in_ended(page, "Send", then_as=user)
 
+    expect(page.get_by_text("Your press did not go through")).to_be_visible()
+    assert page.evaluate("sessionStorage.length") == 0
     if is_replaced:
         expect(page.get_by_text("Half of my <b>answer")).to_be_visible()
         expect(page.get_by_label("Text")).not_to_have_value("Half of my <b>answer")
     else:
         expect(page.get_by_label("Text")).to_have_value("Half of my <b>answer")
         expect(page.locator("[name=approve]")).not_to_be_checked()
-        expect(page.get_by_text("Your press did not go through")).to_be_visible()
         assert statuses(run) == ["awaiting", "awaiting"]
+
+
+def test_her_edits_come_back_for_nobody_else(company, browser_page, sign_in, smtp):
+    page = browser_page
+    company.go_live()
+    run = company.triage_plan(company.draft())
+    sign_in(page, company.operator.user)
+    page.goto(run.card.get_absolute_url())
+    page.get_by_label("Text").fill("Half of my answer")
+
+    press_after_the_sign_in_ended(page, "Send", then_as=company.person("approver"))
+
+    expect(page.get_by_label("Text")).not_to_have_value("Half of my answer")
+    expect(page.get_by_text("Half of my answer")).to_have_count(0)
+    assert page.evaluate("sessionStorage.length") == 0
 
 
 def test_she_downloads_a_draft(company, browser_page, sign_in):
@@ -134,6 +159,8 @@ def test_she_resolves_a_handoff(company, browser_page, sign_in):
     page.get_by_role("link", name="Cards for you").click()
     page.get_by_role("link", name="Tulpenhof").click()
     page.get_by_label("What did you do?").fill("Phoned her")
+    press_after_the_sign_in_ended(page, "I finished it in one step", company.operator.user)
+    expect(page.get_by_text("Your press did not go through")).to_be_visible()
     button(page, "I finished it in one step").click()
     expect(page.get_by_text("Nothing waits for you")).to_be_visible()
     assert Handoff.objects.values_list("resolution", "one_step").get() == ("Phoned her", True)

@@ -58,21 +58,24 @@ const behaviours = {
     });
   },
   // A press is lost if the sign-in has ended, so this tab keeps what the card's form held.
-  keep(form, card) {
+  // The owner names the person and the card, since someone else may sign in next.
+  keep(form, owner) {
     form.addEventListener("submit", () => {
       const sent = new URLSearchParams(new FormData(form)).toString();
-      sessionStorage.pressed = JSON.stringify({ card, sent });
+      sessionStorage.pressed = JSON.stringify({ owner, sent });
     });
   },
   // Puts that back in the form or, if the card has changed since, shows the text in this box.
-  restore(box, card) {
+  restore(box, owner) {
     const pressed = JSON.parse(sessionStorage.pressed ?? "{}");
-    if (pressed.card !== card) return;
+    if (pressed.owner !== owner) return;
+    document.getElementById("restored").hidden = false;
     const sent = new URLSearchParams(pressed.sent);
     const form = document.querySelector("form[data-keep]");
     if (form?.elements.version.value !== sent.get("version")) {
-      box.querySelector(".quote").textContent = sent.get("body");
-      box.hidden = false;
+      const texts = ["body", "reason", "note"].map((name) => sent.get(name)).filter(Boolean);
+      box.querySelector(".quote").textContent = texts.join("\n\n");
+      box.hidden = !texts.length;
       return;
     }
     for (const field of form.elements) {
@@ -83,8 +86,9 @@ const behaviours = {
       }
     }
     form.dispatchEvent(new Event("input"));
-    document.getElementById("restored").hidden = false;
   },
+  // The first page that anyone sees signed in ends the keeping, so this must follow `restore`.
+  forget: () => sessionStorage.removeItem("pressed"),
   // Reloads the page after this many seconds, unless the reader has unfolded or is typing something.
   refresh(_element, seconds) {
     const asLoaded = new Set(document.querySelectorAll(".ink details[open]"));

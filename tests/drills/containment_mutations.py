@@ -98,6 +98,13 @@ CONTAINMENT = [
         "test_p4_the_key_is_checked_again",
     ),
     Mutation(
+        "p4_key_before_a_dry_step",
+        "agents/execution/executor.py",
+        "keys_later=call is not None",
+        "keys_later=True",
+        "test_p4_the_key_alone_stops",
+    ),
+    Mutation(
         "p4_unreadable",
         "governance/killswitch.py",
         "except RedisError:\n        return True",
@@ -197,6 +204,13 @@ CONTAINMENT = [
         "state.writes >= max_writes",
         "False",
         "test_p5_max_write_tools",
+    ),
+    Mutation(
+        "p5_hourly_lock",
+        "agents/runs/context.py",
+        "breaker, lock)",
+        "breaker)",
+        "test_p5_the_hourly_cap_holds_across",
     ),
     Mutation(
         "p5_hourly_cap",

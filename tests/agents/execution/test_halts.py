@@ -105,6 +105,19 @@ def test_p4_the_key_is_checked_again_between_the_intent_and_the_call(company, ev
     assert SpendDay.objects.get().reserved == 0
 
 
+def test_p4_the_key_alone_stops_a_step_that_makes_no_call(company):
+    def plan_and_halt(request):
+        redis().set(killswitch.GLOBAL_KEY, "1")
+        return replies.plan(company.note())
+
+    company.model.responder = plan_and_halt
+    run = company.receive()
+    company.work_on(run)
+    run.refresh_from_db()
+
+    assert (run.status, statuses(run)) == ("halted", ["planned"])
+
+
 @pytest.mark.parametrize("by", ["company", "contact"])
 def test_p4_a_customer_s_halt_leaves_the_others_running(company, by):
     anna, (other,) = company.anna, company.customers(1)

@@ -10,6 +10,7 @@ from agents.intake import synthetic
 from agents.models import Run
 from agents.review import reruns
 from agents.runs import jobs
+from governance.host.store import redis
 from tests.company import NEXT_STAGE, REASON, ending, statuses
 from tests.desk import Desk
 
@@ -28,9 +29,17 @@ def desk(company, smtp, clock):
 def next_job():
     """As the scheduler and a worker would, while HubSpot's pace leaves time for only one."""
     recovery.sweep()
-    (run_id,) = jobs.queue().fetch_job(jobs.queue().pop_job_id()).args
+    run_id = jobs.run_of(jobs.take(1))
     loop.work_on(run_id)
     return Run.objects.get(pk=run_id)
+
+
+def test_a_job_that_is_taken_leaves_nothing_in_redis(company):
+    run = company.receive()
+    assert redis().keys("rq:job:*")
+
+    assert jobs.run_of(jobs.take(1)) == run.pk
+    assert (redis().keys("rq:job:*"), jobs.queue().count) == ([], 0)
 
 
 def test_a_mail_that_she_sent_leaves_first(desk, clock, smtp):

@@ -29,6 +29,7 @@ from agents.gdpr.review import Remainder
 from agents.gdpr.scrubbing import Scrubber
 from agents.gdpr.stopping import ERASED
 from agents.models import Run
+from crm.errors import CrmError
 from governance import killswitch
 from governance.actors import Actor, Can
 from governance.audit.erasure import erase_entries
@@ -39,6 +40,7 @@ from governance.host import keys, locks
 from governance.host.store import redis
 from governance.models import Alert, AuditEntry, Event, Example, Exclusion, Halt, PrivacyRequest
 from governance.privacy.masking import mask, name_parts
+from governance.reasons import explain
 from governance.text import required_reason
 
 SHARED_DEAL = ("deal_id", "deal_name")
@@ -74,6 +76,10 @@ def erase_person(
     actor.require(Can.PRIVACY)
     reason = required_reason(reason)
     person = people.identify(email, contact_id)
+    try:
+        holds.refresh()
+    except CrmError as error:
+        person.hubspot_error = error.code
     if refusal := _refusal(person):
         raise refusal
     return carry_out(person, actor=actor, reason=reason)
@@ -113,6 +119,9 @@ def carry_out(
 def _refusal(person: Person) -> Conflict | None:
     if holds.is_held(person):
         return Conflict(_("A legal hold keeps this person's data. Lift it first."), code="on_hold")
+    if person.hubspot_error and holds.is_anyone_held():
+        message = _("Nobody is erased until HubSpot says whom the legal holds cover. %(why)s")
+        return Conflict(message % {"why": explain(person.hubspot_error)}, code=person.hubspot_error)
     if person.requests().filter(kind=PrivacyRequest.Kind.EXPORT, completed_at=None).exists():
         message = _("They also asked for a copy. Download it, or close that request, first.")
         return Conflict(message, code="export_first")

@@ -18,6 +18,10 @@ def is_held(person: Person) -> bool:
     return is_everyone_held() or placed_on(person).exists()
 
 
+def is_anyone_held() -> bool:
+    return LegalHold.objects.exists()
+
+
 def is_everyone_held() -> bool:
     return LegalHold.objects.filter(email="").exists()
 

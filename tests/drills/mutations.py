@@ -353,4 +353,11 @@ MUTATIONS = [
         "pass",
         "test_p9_a_hold_covers_what_only_hubspot",
     ),
+    Mutation(
+        "p9_hold_without_hubspot",
+        "agents/gdpr/erasure.py",
+        "if person.hubspot_error and holds.is_anyone_held():",
+        "if False:",
+        "test_p9_nobody_is_erased_while_hubspot",
+    ),
 ]

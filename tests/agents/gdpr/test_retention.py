@@ -137,6 +137,25 @@ def test_nothing_expires_while_hubspot_cannot_say_whom_a_hold_covers(company, cl
     assert (bool(kinds(held)), bool(kinds(other))) == (True, False)
 
 
+def test_p9_nobody_is_erased_while_hubspot_cannot_say_whom_a_hold_covers(company):
+    (bob,) = company.customers(1)
+    held, other = company.triage(), company.triage(customer=bob)
+    company.portal.edit(company.anna.contact_id, hs_additional_emails=SECOND)
+    company.hubspot.fail("*", "/contacts", status=403, times=None)
+    hold = register.place_hold(actor=company.operator, email=SECOND, reason="A claim")
+
+    who = {"actor": company.operator, "email": company.anna.email}
+    assert "legal hold" in erasure.preview(**who)["refusal"]
+    with pytest.raises(Conflict, match="legal hold"):
+        erasure.erase_person(reason="Asked", **who)
+
+    company.hubspot.clear_faults()
+    erasure.erase_person(actor=company.operator, email=bob.email, reason="Asked")
+    assert (bool(kinds(held)), bool(kinds(other))) == (True, False)
+    hold.refresh_from_db()
+    assert hold.other_addresses == [company.anna.email]
+
+
 def test_who_asked_for_a_copy_or_was_on_hold_is_forgotten(company, clock, everything):
     who = {"actor": company.operator, "email": SECOND}
     for if_unknown in ("leave_open", "answer"):

@@ -73,7 +73,7 @@ def _attempt(context: RunContext, step: Step, case: Case) -> None:
             case, call = _get_ready(context, step, case, cleanup)
         # Without the lock, two workers could both take the hour's last write.
         lock = f"hourly:{step.tool}" if call and step.status != Status.APPROVED else ""
-        with context.authorising(step.tool, lock=lock, keys_later=call is not None):
+        with context.authorising(step.tool, lock=lock):
             writes_this_hour = _writes_this_hour(step) if lock else 0
             _decide(context, step, case, writes_this_hour, can_write=call is not None)
         if step.status == Status.STARTED and call:

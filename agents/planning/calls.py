@@ -86,7 +86,7 @@ def _attempt(context: RunContext, request: dict[str, Any], price: Price) -> Repl
 
 
 def _authorise(context: RunContext, body: bytes, bound: Decimal) -> None:
-    with context.authorising(breakers.MODEL, keys_later=True):
+    with context.authorising(breakers.MODEL):
         context.check_breaker(breakers.MODEL)
         day = context.policy.day_of(timezone.now())
         fit = rehearsing.fit_in_own_budget(context.run.rehearsal, bound)

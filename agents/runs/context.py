@@ -132,18 +132,12 @@ class RunContext:
             raise
 
     @contextmanager
-    def authorising(
-        self, breaker: str, *, lock: str = "", keys_later: bool = False
-    ) -> Iterator[None]:
-        """The transaction that allows a call: under the newest restrictions, never in a halt.
-
-        `keys_later` is for a caller who asks `is_halted` between this and its call.
-        """
+    def authorising(self, breaker: str, *, lock: str = "") -> Iterator[None]:
+        """The transaction that allows a call: under the newest restrictions, never in a halt."""
         with self.commit():
             self.preflight = preflight.read(self.run.customers, breaker, lock)
             self._tighten()
-            if not keys_later or leases.stopping.is_set() or self.preflight.halted:
-                self.pause_if_halted()
+            self.pause_if_halted()
             # It may name a record that was merged or linked since the run read HubSpot.
             if self.preflight.newest_halt > self._newest_halt and self.run.customer:
                 raise Pause("new_halt")

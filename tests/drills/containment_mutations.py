@@ -99,9 +99,9 @@ CONTAINMENT = [
     ),
     Mutation(
         "p4_key_before_a_dry_step",
-        "agents/execution/executor.py",
-        "keys_later=call is not None",
-        "keys_later=True",
+        "agents/runs/context.py",
+        "self.pause_if_halted()",
+        "pass",
         "test_p4_the_key_alone_stops",
     ),
     Mutation(

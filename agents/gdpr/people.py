@@ -44,6 +44,7 @@ class Person:
     other_contact_ids: set[str] = field(default_factory=set)
     namesakes: set[str] = field(default_factory=set)  # the addresses of others with their name
     phrases: set[int] = field(default_factory=set)  # of their own mail; see `passages`
+    asked_as: str = ""  # the address by which they were looked up
     in_hubspot: str = ""  # their contact's id, if HubSpot still has one
     hubspot_error: str = ""  # why HubSpot could not be asked
 
@@ -117,7 +118,7 @@ def clean(email: str, contact_id: str) -> tuple[str, str]:
 def identify(email: str, contact_id: str) -> Person:
     """Ask HubSpot, which knows their other addresses, and add what is stored."""
     email, contact_id = clean(email, contact_id)
-    person = Person({email} - {""}, {contact_id} - {""})
+    person = Person({email} - {""}, {contact_id} - {""}, asked_as=email)
     mentions.catch_up()
     try:
         _ask_hubspot(person, email, contact_id)

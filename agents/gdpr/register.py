@@ -83,7 +83,7 @@ def complete(kind: str, person: Person) -> list[PrivacyRequest]:
     requests = list(person.requests().filter(kind=kind, completed_at=None)) or [
         PrivacyRequest(
             kind=kind,
-            email=min(person.addresses, default=""),
+            email=person.asked_as or min(person.addresses, default=""),
             contact_id=min(person.contact_ids, default=""),
             received_on=today(),
         )

@@ -9,7 +9,7 @@ from django.core.management import CommandError, call_command
 from agents.gdpr import export, report
 from governance.actors import Role, for_user
 from governance.errors import Forbidden, Invalid
-from governance.models import Rep
+from governance.models import PrivacyRequest, Rep
 from tests import backtests
 from tests.agents.gdpr.person import ADDRESS, HER_WORDS, NAME, PHONE, SECOND
 from tests.company import trail
@@ -21,6 +21,7 @@ def test_p9_an_export_holds_all_of_a_person_and_nothing_of_anyone_else(company, 
     data = export.export_person(actor=company.operator, email=SECOND)
 
     assert data["person"]["addresses"] == [ADDRESS, SECOND]
+    assert PrivacyRequest.objects.get().email == SECOND
     assert {run["id"] for run in data["runs"]} == {run.pk for run in story.runs}
     empty = [name for name, rows in data.items() if not rows]
     assert empty == ["mentions_left_out", "requests", "quoted_by_others"]

@@ -49,6 +49,7 @@ def wait(company, clock, times=3, **step):
 
 @pytest.mark.parametrize("name", [breakers.MODEL, "append_note", "get_contact"])
 def test_p5_waiting_for_a_breaker_reads_asks_and_stores_nothing(company, clock, name):
+    clock.move_to(tomorrow_at(9))  # a case that is read after midnight differs in its date
     trip(name)
     read = replies.tool_call("get_contact", {})
     company.model.responder = lambda request: (

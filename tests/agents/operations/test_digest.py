@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from agents.operations import digest
 from governance.alerts import delivery
 from governance.audit import seal, verify
-from governance.models import Alert
+from governance.models import Alert, Marker
 from governance.privacy.masking import mask
 
 HOUR = timedelta(hours=1)
@@ -54,6 +54,7 @@ def test_a_mail_whose_steps_still_wait_went_to_a_person_and_is_one_card(company,
 
 def test_no_digest_on_the_day_of_install(company, clock):
     company.set_policy(digest_hour=0)
+    clock.move_to(Marker.objects.get(name=Marker.INSTALLED).at)  # the tests may span midnight
     digest.send_if_due()
     assert not Alert.objects.exists()
 

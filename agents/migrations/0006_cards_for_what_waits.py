@@ -60,6 +60,14 @@ def open_cards(apps):
             moved = Run.objects.filter(pk__in=[run.pk for run in left])
             moved.update(handoff=handoff)
 
+    on_cards = Run.objects.filter(card__isnull=False, origin="triage", rerun=None)
+    replied = apps.get_model("agents", "Step").objects.filter(
+        tool="draft_email", status__in=["approved", "started", "unknown", "done"]
+    )
+    on_cards.filter(ticket__kind="reply", ticket__answered=False).exclude(
+        pk__in=replied.values("run")
+    ).update(unanswered=True)
+
     for approval in asked.filter(step__status__in=PENDING):
         step, run = approval.step, approval.step.run
         facts = {"opted_out": approval.basis.get("opted_out", False)}

@@ -92,13 +92,14 @@ def _result(accepted: tickets.Accepted | str, deadline: float) -> dict[str, Any]
 def _lines(result: dict[str, Any]) -> list[str]:
     if "error" in result:
         return [f"{result['file']}: {result['error']}"]
+    sender = f" from {result['sender']}" if result["sender"] else ""
     repeat = " (submitted before)" if result["repeat"] else ""
     outcome = result["stop_reason"] or result["status"]
     why, steps = result["why"], result["steps"]
     if steps and all(step["status"] == Step.Status.SIMULATED for step in steps):
         why += " Nothing was written."
     return [
-        f"{result['file']}: {result['kind']} from {result['sender']}{repeat}",
+        f"{result['file']}: {result['kind']}{sender}{repeat}",
         *filter(None, [result["summary"] and f"  {result['summary']}"]),
         *map(_step_line, steps),
         f"  Run {result['id']}: {outcome}. {why}".rstrip(),

@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.gdpr import holds, mentions, people, review
 from agents.gdpr.people import Person
 from crm.errors import CrmError
+from governance.access.owners import people_with
 from governance.actors import SYSTEM, Actor, Can
 from governance.alerts import links, outbox
 from governance.audit.record import record
@@ -22,7 +23,6 @@ from governance.models.audit import about
 from governance.policy import editing, snapshots
 from governance.text import required_reason
 
-LINK = links.to("privacy")
 REMIND_BEFORE = timedelta(days=7)
 
 
@@ -118,7 +118,16 @@ def _audit(request: PrivacyRequest, verb: str, actor: Actor, reason: str) -> Non
 
 def _alert(request: PrivacyRequest, message: str | Promise) -> None:
     values = {"number": request.pk, "day": request.due_on}
-    outbox.send("privacy", message, values, about=request.pk, link=LINK, fold=timedelta(days=1))
+    officers = people_with(Can.PRIVACY).values_list("email", flat=True)
+    outbox.send(
+        "privacy",
+        message,
+        values,
+        about=request.pk,
+        link=links.to("privacy"),
+        to=[snapshots.current().alert_email, *officers],
+        fold=timedelta(days=1),
+    )
 
 
 def place_hold(*, actor: Actor, reason: str, email: str = "") -> LegalHold:

@@ -26,6 +26,18 @@ def test_a_request_is_opened_once_and_its_deadline_is_not_forgotten(company, clo
         assert Alert.objects.filter(text__contains="still open").exists() == reminded
 
 
+def test_privacy_officers_hear_of_a_request_by_mail(company, smtp):
+    company.set_policy(alert_email="alerts@kadewerk.example")
+    officer, _approver = company.person(Role.PRIVACY_OFFICER), company.person(Role.APPROVER)
+    company.person(Role.PRIVACY_OFFICER, is_active=False)
+
+    register.open_request(kind="erase", actor=SYSTEM, contact_id="12")
+
+    first = company.operator.user  # she has all rights
+    told = Alert.objects.get(kind="privacy").pending
+    assert told == ["alerts@kadewerk.example", first.email, officer.email]
+
+
 def test_a_privacy_officer_registers_a_request_and_downloads_the_copy(company):
     company.triage()
     officer = company.browser(company.person(Role.PRIVACY_OFFICER))

@@ -125,7 +125,7 @@ def _refusal(person: Person) -> Conflict | None:
     if person.requests().filter(kind=PrivacyRequest.Kind.EXPORT, completed_at=None).exists():
         message = _("They also asked for a copy. Download it, or close that request, first.")
         return Conflict(message, code="export_first")
-    return None
+    return people.refusal_if_unconfirmed(person)
 
 
 def _stopped(found: Footprint, actor: Actor) -> Footprint:

@@ -67,6 +67,8 @@ def export_person(
     """
     actor.require(Can.PRIVACY)
     found = _trace(email, contact_id)
+    if refusal := people.refusal_if_unconfirmed(found.person):
+        raise refusal
     person, named = found.person, list(_mentions(found))
     theirs = [each for each in named if each.is_certain or each.place.key in include]
     gathered = json.loads(json.dumps(_gather(found), cls=DjangoJSONEncoder))

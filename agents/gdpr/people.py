@@ -18,11 +18,12 @@ from crm.errors import CrmError
 from crm.reader import MAX_ADDRESS, Reader
 from crm.records import Contact
 from crm.tools.base import Case
-from governance.errors import Invalid
+from governance.errors import Conflict, Invalid
 from governance.mail_terms import is_address, spellings
 from governance.models import PrivacyRequest, VaultItem
 from governance.privacy import vault
 from governance.privacy.masking import name_parts
+from governance.reasons import explain
 from governance.terms import Kind
 
 CONTACT = re.compile(r"(?:contact[-:]|.*/(?:contact|0-1)/)?([0-9]{1,30})(?:[/?#].*)?")
@@ -131,6 +132,14 @@ def identify(email: str, contact_id: str) -> Person:
         except CrmError as error:
             person.hubspot_error = error.code
     return person
+
+
+def refusal_if_unconfirmed(person: Person) -> Conflict | None:
+    """An install without a token has left HubSpot, and must still be able to answer requests."""
+    if person.hubspot_error in ("", "not_configured"):
+        return None
+    message = _("This waits until HubSpot says which other addresses they have. %(why)s")
+    return Conflict(message % {"why": explain(person.hubspot_error)}, code=person.hubspot_error)
 
 
 def _ask_hubspot(person: Person, email: str, contact_id: str) -> None:

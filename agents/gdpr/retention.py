@@ -1,6 +1,5 @@
 """Letting data go when its time is up. `docs/privacy.md` has the table."""
 
-import logging
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
@@ -10,19 +9,20 @@ from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from agents.gdpr import emptying, footprint, holds, mentions, register
 from agents.models import Run, Step
 from crm.errors import CrmError
 from governance.actors import SYSTEM
+from governance.alerts import links, outbox
 from governance.audit import safeguards
 from governance.audit.erasure import erase_entries
 from governance.host import locks
 from governance.models import Alert, AuditEntry, Event, Halt, PrivacyRequest, VaultItem
 from governance.models.audit import not_erased
 from governance.privacy.vault import LONG_LIFE, SHORT_LIFE
-
-logger = logging.getLogger(__name__)
+from governance.reasons import explain
 
 BATCH = 200
 EXPIRED = "retention"
@@ -42,7 +42,14 @@ def expire() -> None:
     try:
         holds.refresh()
     except CrmError as error:
-        logger.warning("Nothing expires until HubSpot says whom the holds cover: %s", error.code)
+        outbox.send(
+            "hubspot",
+            _("No data expires until HubSpot says whom the legal holds cover. %(why)s"),
+            {"why": explain(error.code)},
+            about=EXPIRED,
+            link=links.to("setup"),
+            fold=timedelta(days=1),
+        )
         return
 
     kept = Run.objects.filter(emptied_at=None, finished_at__lt=a_while_ago)

@@ -4,7 +4,7 @@ import threading
 from collections import Counter
 from datetime import timedelta
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from django.utils import timezone
 
@@ -17,6 +17,8 @@ from agents.history import undo
 from agents.intake import tickets
 from agents.mail import parsing
 from agents.models import Grade, Run, Step
+from crm.errors import Code
+from governance.errors import Conflict
 from governance.models import OutsideAgent
 from governance.policy import editing, snapshots
 from governance.terms import Origin
@@ -161,9 +163,14 @@ class Errands:
 
     def _erase(self, ticket, run):
         self.erased_runs[ticket.customer.deal_id] = run.pk
-        erasure.erase_person(
-            actor=self.company.operator, reason=REASON, email=ticket.customer.email
-        )
+        try:
+            erasure.erase_person(
+                actor=self.company.operator, reason=REASON, email=ticket.customer.email
+            )
+        except Conflict as refusal:
+            if refusal.code not in get_args(Code):
+                raise
+            return  # a fault struck HubSpot just then, so the next look tries again
         self.writes_by_then[ticket.mark] = self._written(ticket)
         self.hand_in(ticket)  # it must not bring her back
         self.erased[ticket.mark].set()

@@ -360,4 +360,11 @@ MUTATIONS = [
         "if False:",
         "test_p9_nobody_is_erased_while_hubspot",
     ),
+    Mutation(
+        "p9_request_without_hubspot",
+        "agents/gdpr/people.py",
+        'if person.hubspot_error in ("", "not_configured"):',
+        "if True:",
+        "test_p9_a_request_stays_open_while_hubspot",
+    ),
 ]

@@ -1,5 +1,6 @@
 import logging
 import subprocess
+from functools import partial
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -268,9 +269,30 @@ def test_a_contact_that_hubspot_has_deleted_is_erased_by_its_id(company, everyth
     assert traces(everything(), [company.anna.email, SECOND, "Jansen"]) == []
 
 
-def test_erasure_says_so_when_hubspot_cannot_be_asked(company):
-    company.triage()
+@pytest.mark.parametrize("kind", ["erase", "export"])
+def test_p9_a_request_stays_open_while_hubspot_does_not_answer(company, kind):
+    run = company.triage()
+    company.portal.edit(company.anna.contact_id, hs_additional_emails=SECOND)
+    request = register.open_request(kind=kind, email=SECOND, actor=company.operator)
+    api, asked = company.api(Role.PRIVACY_OFFICER), {"email": SECOND, "reason": "Asked"}
+    ask = partial(api.post, f"/api/v1/privacy/{kind}/", asked, "application/json")
     company.hubspot.fail("*", "/contacts", status=503, times=None)
+
+    refused = ask()
+
+    assert (refused.status_code, "other addresses" in refused.text) == (409, True)
+    assert register.open_requests().get(email=SECOND) == request
+    assert trail(event="erasure") == trail(event="data_exported") == []
+
+    company.hubspot.clear_faults()
+    assert ask().status_code == 200
+    assert not register.open_requests().exists()
+    assert VaultItem.objects.filter(run_id=run.pk).exists() == (kind == "export")
+
+
+def test_an_install_that_has_left_hubspot_erases_and_says_so(company, settings):
+    company.triage()
+    settings.HUBSPOT_ACCESS_TOKEN = ""
 
     result = erase(company)
 

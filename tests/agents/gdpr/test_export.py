@@ -81,9 +81,9 @@ def test_the_report_spares_its_reader_timestamps_codes_and_html(company):
     assert "[phone]" not in json.dumps(data["runs"])
 
 
-def test_the_report_says_when_hubspot_could_not_be_asked(company):
+def test_the_report_says_when_hubspot_could_not_be_asked(company, settings):
     company.triage()
-    company.hubspot.fail("*", "/contacts", status=503, times=None)
+    settings.HUBSPOT_ACCESS_TOKEN = ""
 
     data = export.export_person(actor=company.operator, email=company.anna.email)
 

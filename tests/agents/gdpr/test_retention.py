@@ -130,18 +130,21 @@ def test_nothing_expires_while_hubspot_cannot_say_whom_a_hold_covers(company, cl
     register.place_hold(actor=company.operator, email=SECOND, reason="A claim")
 
     after(clock, 500)
+    after(clock, 0.5)
     assert (bool(kinds(held)), bool(kinds(other))) == (True, True)
+    (alert,) = Alert.objects.filter(kind="hubspot")
+    assert alert.text.startswith("No data expires until HubSpot says whom the legal holds cover.")
 
     company.hubspot.clear_faults()
     retention.expire()
     assert (bool(kinds(held)), bool(kinds(other))) == (True, False)
 
 
-def test_p9_nobody_is_erased_while_hubspot_cannot_say_whom_a_hold_covers(company):
+def test_p9_nobody_is_erased_while_hubspot_cannot_say_whom_a_hold_covers(company, settings):
     (bob,) = company.customers(1)
     held, other = company.triage(), company.triage(customer=bob)
     company.portal.edit(company.anna.contact_id, hs_additional_emails=SECOND)
-    company.hubspot.fail("*", "/contacts", status=403, times=None)
+    settings.HUBSPOT_ACCESS_TOKEN = ""
     hold = register.place_hold(actor=company.operator, email=SECOND, reason="A claim")
 
     who = {"actor": company.operator, "email": company.anna.email}
@@ -149,7 +152,7 @@ def test_p9_nobody_is_erased_while_hubspot_cannot_say_whom_a_hold_covers(company
     with pytest.raises(Conflict, match="legal hold"):
         erasure.erase_person(reason="Asked", **who)
 
-    company.hubspot.clear_faults()
+    settings.HUBSPOT_ACCESS_TOKEN = company.hubspot.token
     erasure.erase_person(actor=company.operator, email=bob.email, reason="Asked")
     assert (bool(kinds(held)), bool(kinds(other))) == (True, False)
     hold.refresh_from_db()

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import pytest
 from django.db import connection
+from django.db.models import Sum
 
 from agents.demo.model import replies
 from agents.execution import recovery
@@ -164,8 +165,8 @@ def test_p6_a_worker_that_lost_its_lease_while_planning_cannot_write(company, cl
 
     (write,) = company.hubspot.writes
     assert "From the second." in write.properties["hs_note_body"]
-    day = SpendDay.objects.get()
-    assert (day.reserved, day.spent) == (0, run.cost_usd)
+    days = SpendDay.objects.aggregate(Sum("reserved"), Sum("spent"))  # two, just after midnight
+    assert days == {"reserved__sum": 0, "spent__sum": run.cost_usd}
     assert trail(run, event="recovered")[0].figures["lost_model_calls"] == 1
 
 

@@ -58,9 +58,10 @@ def _settle_step(card: Card, step: Step, steps: Sequence[Step]) -> None:
 
 
 def _reopen_unsent(card: Card) -> None:
-    """A press on Send settles the thread's mail. If the reply then does not leave, it has not."""
+    """A press on Send settles the thread's mail, unless the reply may then not have left."""
     pressed = Approval.objects.filter(step__run__card=card, shown__has_key="settled_runs")
-    for draft in pressed.exclude(step__status__in=[Status.APPROVED, Status.DONE, *Step.IN_DOUBT]):
+    sent_or_under_way = [Status.APPROVED, Status.STARTED, Status.UNKNOWN, Status.DONE]
+    for draft in pressed.exclude(step__status__in=sent_or_under_way):
         runs = Run.objects.filter(pk__in=draft.shown.pop("settled_runs")).select_related("ticket")
         still_open = [run.pk for run in runs if not is_answered(run)]
         Run.objects.filter(pk__in=still_open).update(unanswered=True)

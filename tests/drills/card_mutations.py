@@ -60,6 +60,13 @@ CARDS = [
         "test_p10_send_takes_earlier_mail",
     ),
     Mutation(
+        "p10_reply_in_doubt",
+        "agents/review/settling.py",
+        "Status.STARTED, Status.UNKNOWN, Status.DONE]",
+        "*Step.IN_DOUBT, Status.DONE]",
+        "test_p10_earlier_mail_is_listed_again",
+    ),
+    Mutation(
         "p10_owner_is_there",
         "governance/access/owners.py",
         "holders.filter(is_active=True, is_staff=True)",

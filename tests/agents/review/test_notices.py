@@ -222,3 +222,18 @@ def test_p10_send_takes_earlier_mail_off_the_daily_list_only_if_it_leaves(desk, 
     daily.dismiss([earlier.pk], actor=company.operator)
     company.triage_plan(company.note())
     assert earlier not in daily.listed()
+
+
+def test_p10_earlier_mail_is_listed_again_while_nobody_knows_if_the_reply_left(desk, company, smtp):
+    earlier = company.triage_plan()
+    desk.ask()
+    smtp.drop_after_next_message()
+
+    desk.send()
+    desk.wait()
+    assert (ending(desk.run), list(daily.listed())) == (("error", "may_have_happened"), [earlier])
+
+    desk.page()
+    desk.press("resolve")
+    assert not daily.listed()
+    assert Card.objects.get().closed_at

@@ -7,6 +7,8 @@ from typing import Literal
 from governance.errors import Conflict
 from governance.reasons import explain
 
+OUTAGE_RETRY_SECONDS = 10
+
 Code = Literal[
     "not_found",
     "refused",  # HubSpot validated the request and said no.
@@ -73,6 +75,11 @@ class CrmError(Exception):
         """Whether trying later may work. A write that may have landed is still not to repeat."""
         return self.code not in _LASTING
 
+    def refusal(self, message: str = "%(why)s") -> Conflict:
+        """For the person or script that waits on the call."""
+        wait = (self.retry_after or OUTAGE_RETRY_SECONDS) if self.transient else None
+        return Conflict(message % {"why": explain(self.code)}, code=self.code, retry_after=wait)
+
     def __str__(self) -> str:
         return f"HubSpot: {self.code}" + (f" (HTTP {self.status})" if self.status else "")
 
@@ -83,4 +90,4 @@ def explained() -> Iterator[None]:
     try:
         yield
     except CrmError as error:
-        raise Conflict(explain(error.code), code=error.code) from error
+        raise error.refusal() from error

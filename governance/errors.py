@@ -9,10 +9,18 @@ from django.utils.functional import Promise
 class ServiceError(Exception):
     code = "refused"
 
-    def __init__(self, message: str | Promise, *, code: str = "", field: str = "") -> None:
+    def __init__(
+        self,
+        message: str | Promise,
+        *,
+        code: str = "",
+        field: str = "",
+        retry_after: float | None = None,
+    ) -> None:
         super().__init__(message)
         self.code = code or self.code
         self.field = field
+        self.retry_after = retry_after  # in seconds, if the same request may work later
 
 
 class Invalid(ServiceError):

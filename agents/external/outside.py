@@ -34,7 +34,6 @@ from governance.terms import Access, Kind, Mode, Origin, Tier
 
 HOUR = timedelta(hours=1)
 HALT_RETRY_SECONDS = 300  # a person has to resume, so asking sooner is of little use
-OUTAGE_RETRY_SECONDS = 10
 ADMIN_HOURLY_CAP = 10_000
 
 
@@ -47,8 +46,7 @@ class Denied(Forbidden):
 
 class NotNow(Conflict):
     def __init__(self, code: str, retry_after: float | None) -> None:
-        super().__init__(explain(code), code=code)
-        self.retry_after = retry_after
+        super().__init__(explain(code), code=code, retry_after=retry_after)
 
 
 class Proposed(NamedTuple):
@@ -163,8 +161,7 @@ def _read(
     except CrmError as error:
         _audit(Event.TOOL_RESULT, agent_id, verb, deal_id, code=error.code)
         failures.count(verb, error, policy, link=f"{links.to('audit')}?actor={_actor(agent_id).id}")
-        wait = (error.retry_after or OUTAGE_RETRY_SECONDS) if error.transient else None
-        raise NotNow(error.code, wait) from error
+        raise error.refusal() from error
     outcome = {
         "code": "ok",
         "figures": {"latency_ms": int((time.monotonic() - began) * 1000)},

@@ -40,7 +40,6 @@ from governance.host import keys, locks
 from governance.host.store import redis
 from governance.models import Alert, AuditEntry, Event, Example, Exclusion, Halt, PrivacyRequest
 from governance.privacy.masking import mask, name_parts
-from governance.reasons import explain
 from governance.text import required_reason
 
 SHARED_DEAL = ("deal_id", "deal_name")
@@ -121,7 +120,7 @@ def _refusal(person: Person) -> Conflict | None:
         return Conflict(_("A legal hold keeps this person's data. Lift it first."), code="on_hold")
     if person.hubspot_error and holds.is_anyone_held():
         message = _("Nobody is erased until HubSpot says whom the legal holds cover. %(why)s")
-        return Conflict(message % {"why": explain(person.hubspot_error)}, code=person.hubspot_error)
+        return person.refusal(message)
     if person.requests().filter(kind=PrivacyRequest.Kind.EXPORT, completed_at=None).exists():
         message = _("They also asked for a copy. Download it, or close that request, first.")
         return Conflict(message, code="export_first")

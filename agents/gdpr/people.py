@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
 from email.utils import parseaddr
+from typing import cast
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
@@ -14,7 +15,7 @@ from django.utils.translation import gettext as _
 from agents.gdpr import mentions
 from agents.models import Run, Ticket
 from crm import client, objects
-from crm.errors import CrmError
+from crm.errors import Code, CrmError
 from crm.reader import MAX_ADDRESS, Reader
 from crm.records import Contact
 from crm.tools.base import Case
@@ -23,7 +24,6 @@ from governance.mail_terms import is_address, spellings
 from governance.models import PrivacyRequest, VaultItem
 from governance.privacy import vault
 from governance.privacy.masking import name_parts
-from governance.reasons import explain
 from governance.terms import Kind
 
 CONTACT = re.compile(r"(?:contact[-:]|.*/(?:contact|0-1)/)?([0-9]{1,30})(?:[/?#].*)?")
@@ -56,6 +56,10 @@ class Person:
         self.phones |= {contact.phone} - {""}
         self.deal_ids |= {*contact.deal_ids}
         self.company_ids |= {contact.company_id} - {""}
+
+    def refusal(self, message: str) -> Conflict:
+        """For `hubspot_error`, whose words take the place of `%(why)s`."""
+        return CrmError(cast(Code, self.hubspot_error)).refusal(message)
 
     @property
     def full_names(self) -> list[str]:
@@ -138,8 +142,11 @@ def refusal_if_unconfirmed(person: Person) -> Conflict | None:
     """An install without a token has left HubSpot, and must still be able to answer requests."""
     if person.hubspot_error in ("", "not_configured"):
         return None
-    message = _("This waits until HubSpot says which other addresses they have. %(why)s")
-    return Conflict(message % {"why": explain(person.hubspot_error)}, code=person.hubspot_error)
+    message = _(
+        "Nothing was done, because HubSpot must first say which other addresses they have. "
+        "%(why)s Try again once it answers."
+    )
+    return person.refusal(message)
 
 
 def _ask_hubspot(person: Person, email: str, contact_id: str) -> None:

@@ -59,10 +59,7 @@ def unfinished(held_runs: Collection[int], *, to_review: bool = False) -> list[s
 def _in_hubspot(found: Footprint) -> list[str]:
     person, left = found.person, []
     if person.hubspot_error:
-        message = _(
-            "HubSpot could not be asked for their other addresses. %(why)s Erase them again "
-            "once it answers."
-        )
+        message = _("HubSpot could not be asked for their other addresses. %(why)s")
         left.append(message % {"why": explain(person.hubspot_error)})
     if person.in_hubspot:
         message = _(

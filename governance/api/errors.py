@@ -55,11 +55,9 @@ def respond(error: Exception, context: object = None) -> JsonResponse:
         case ServiceError():
             usual = {Invalid: 400, Forbidden: 403}
             status = next((usual[kind] for kind in usual if isinstance(error, kind)), 409)
-            wait = getattr(error, "retry_after", None)
+            status = STATUS_OF_CODE.get(error.code, status)
             message = f"{error.field}: {error}" if error.field else error
-            return failure(
-                STATUS_OF_CODE.get(error.code, status), error.code, message, error.field, wait
-            )
+            return failure(status, error.code, message, error.field, error.retry_after)
         case exceptions.ValidationError():
             problems = list(_problems(error.detail))[:MOST_PROBLEMS]
             lines = (f"{name}: {text}" if name else text for name, text in problems)

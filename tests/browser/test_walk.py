@@ -20,6 +20,11 @@ def button(page, name):
     return page.get_by_role("button", name=name).first
 
 
+def until_checked(page):
+    """An edit is checked a moment later; without a sign-in, Chromium logs that as an error."""
+    return page.expect_response("**/check/")
+
+
 def press_after_the_sign_in_ended(page, name, then_as):
     then_as.set_password(PASSWORD)
     then_as.save(update_fields=["password"])
@@ -85,8 +90,10 @@ def test_her_edits_outlast_the_end_of_her_sign_in(
     run = company.triage_plan(company.note(), company.draft())
     sign_in(page, user)
     page.goto(run.card.get_absolute_url())
-    page.get_by_label("Text").fill("Half of my <b>answer")
-    page.locator("[name=approve]").uncheck()
+    with until_checked(page):
+        page.get_by_label("Text").fill("Half of my <b>answer")
+    with until_checked(page):
+        page.locator("[name=approve]").uncheck()
     if is_replaced:
         company.triage_plan(company.draft())
 
@@ -109,7 +116,8 @@ def test_her_edits_come_back_for_nobody_else(company, browser_page, sign_in, smt
     run = company.triage_plan(company.draft())
     sign_in(page, company.operator.user)
     page.goto(run.card.get_absolute_url())
-    page.get_by_label("Text").fill("Half of my answer")
+    with until_checked(page):
+        page.get_by_label("Text").fill("Half of my answer")
 
     press_after_the_sign_in_ended(page, "Send", then_as=company.person("approver"))
 

@@ -83,10 +83,14 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     row = PrivacyRequest.objects.get(pk=pk)
     title = _("Privacy request %(number)s") % {"number": pk}
     doubts: Iterator[Mention] = iter(())
+    refusal = ""
     if left := review.remainder_of(row):
         doubts = left.doubts()
     elif row.kind == PrivacyRequest.Kind.EXPORT and (row.email or row.contact_id):
-        doubts = export.doubts(actor=actor_of(request), **_who(pk, row.kind))
+        try:
+            doubts = export.doubts(actor=actor_of(request), **_who(pk, row.kind))
+        except Conflict as error:  # a download from this page would skip the doubts
+            refusal = str(error)
     return render(
         request,
         "inkader/privacy/request.html",
@@ -94,6 +98,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         row=row,
         languages=settings.LANGUAGES,
         left=left,
+        refusal=refusal,
         doubts=list(map(_listed, islice(doubts, MOST_DOUBTS))),
         has_more=next(doubts, None) is not None,
     )

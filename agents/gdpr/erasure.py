@@ -78,7 +78,7 @@ def erase_person(
     try:
         holds.refresh()
     except CrmError as error:
-        person.hubspot_error = error.code
+        person.note(error)
     if refusal := _refusal(person):
         raise refusal
     return carry_out(person, actor=actor, reason=reason)
@@ -119,7 +119,10 @@ def _refusal(person: Person) -> Conflict | None:
     if holds.is_held(person):
         return Conflict(_("A legal hold keeps this person's data. Lift it first."), code="on_hold")
     if person.hubspot_error and holds.is_anyone_held():
-        message = _("Nobody is erased until HubSpot says whom the legal holds cover. %(why)s")
+        message = _(
+            "Nothing was done, because HubSpot must first say whom the legal holds cover. "
+            "%(why)s Try again when HubSpot can be asked."
+        )
         return person.refusal(message)
     if person.requests().filter(kind=PrivacyRequest.Kind.EXPORT, completed_at=None).exists():
         message = _("They also asked for a copy. Download it, or close that request, first.")

@@ -67,8 +67,6 @@ def export_person(
     """
     actor.require(Can.PRIVACY)
     found = _trace(email, contact_id)
-    if refusal := people.refusal_if_unconfirmed(found.person):
-        raise refusal
     person, named = found.person, list(_mentions(found))
     theirs = [each for each in named if each.is_certain or each.place.key in include]
     gathered = json.loads(json.dumps(_gather(found), cls=DjangoJSONEncoder))
@@ -112,7 +110,10 @@ def doubts(*, actor: Actor, email: str = "", contact_id: str = "") -> Iterator[M
 
 
 def _trace(email: str, contact_id: str) -> Footprint:
-    found = footprint.trace(people.identify(email, contact_id))
+    person = people.identify(email, contact_id)
+    if refusal := people.refusal_if_unconfirmed(person):
+        raise refusal
+    found = footprint.trace(person)
     footprint.learn_their_words(found)
     return found
 

@@ -48,6 +48,7 @@ class Person:
     asked_as: str = ""  # the address by which they were looked up
     in_hubspot: str = ""  # their contact's id, if HubSpot still has one
     hubspot_error: str = ""  # why HubSpot could not be asked
+    retry_after: float | None = None  # how long it then said to wait
 
     def learn(self, contact: Contact) -> None:
         self.addresses |= _spelled(contact.emails)
@@ -57,9 +58,13 @@ class Person:
         self.deal_ids |= {*contact.deal_ids}
         self.company_ids |= {contact.company_id} - {""}
 
+    def note(self, error: CrmError) -> None:
+        self.hubspot_error, self.retry_after = error.code, error.retry_after
+
     def refusal(self, message: str) -> Conflict:
         """For `hubspot_error`, whose words take the place of `%(why)s`."""
-        return CrmError(cast(Code, self.hubspot_error)).refusal(message)
+        error = CrmError(cast(Code, self.hubspot_error), retry_after=self.retry_after)
+        return error.refusal(message)
 
     @property
     def full_names(self) -> list[str]:
@@ -128,13 +133,13 @@ def identify(email: str, contact_id: str) -> Person:
     try:
         _ask_hubspot(person, email, contact_id)
     except CrmError as error:
-        person.hubspot_error = error.code
+        person.note(error)
     recall(person)
     if not person.hubspot_error:
         try:
             person.sole_deal_ids, person.sole_company_ids = _theirs_alone(person)
         except CrmError as error:
-            person.hubspot_error = error.code
+            person.note(error)
     return person
 
 
@@ -144,7 +149,7 @@ def refusal_if_unconfirmed(person: Person) -> Conflict | None:
         return None
     message = _(
         "Nothing was done, because HubSpot must first say which other addresses they have. "
-        "%(why)s Try again once it answers."
+        "%(why)s Try again when HubSpot can be asked."
     )
     return person.refusal(message)
 

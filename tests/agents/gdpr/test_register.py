@@ -1,7 +1,9 @@
 import io
+import re
 import zipfile
 from datetime import date, timedelta
 
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -9,6 +11,7 @@ from agents.gdpr import register, retention
 from agents.models import Run
 from governance.actors import SYSTEM, Role
 from governance.models import Alert, LegalHold, PrivacyRequest
+from tests.agents.gdpr.person import SECOND
 from tests.company import trail
 
 PAGE = "/admin/privacy/"
@@ -85,3 +88,35 @@ def test_the_register_takes_a_fixed_number_of_queries(company):
         return len(queries)
 
     assert queries_after([1]) == queries_after(range(2, 8))
+
+
+@pytest.mark.parametrize(
+    ("kind", "path", "shown"),
+    [("export", "", "Mrs Jansen recommended you"), ("erase", "erase/", "Will be erased")],
+)
+def test_p9_a_request_s_page_offers_nothing_until_hubspot_says_who_they_are(
+    company, kind, path, shown
+):
+    company.triage()
+    company.triage("Mrs Jansen recommended you.", company.customers(1)[0])
+    company.portal.edit(company.anna.contact_id, hs_additional_emails=SECOND)
+    request = register.open_request(kind=kind, email=SECOND, actor=company.operator)
+    officer, page = company.browser(), f"/admin/privacy/{request.pk}/{path}"
+    company.hubspot.fail("*", "/contacts", status=503, times=None)
+
+    text = officer.get(page).text
+
+    assert "HubSpot must first say which other addresses they have" in text
+    assert not re.search("Download their copy|Erase for good|has no mail or runs", text)
+    company.hubspot.clear_faults()
+    assert shown in officer.get(page).text
+
+
+def test_a_script_is_told_to_wait_as_long_as_hubspot_asks(company):
+    company.hubspot.fail("*", "/contacts", status=429, retry_after=120)
+
+    asked = {"email": company.anna.email}
+    api = company.api(Role.PRIVACY_OFFICER)
+    refused = api.post("/api/v1/privacy/export/", asked, "application/json")
+
+    assert (refused.status_code, refused["Retry-After"]) == (409, "120")

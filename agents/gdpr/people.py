@@ -148,8 +148,8 @@ def refusal_if_unconfirmed(person: Person) -> Conflict | None:
     if person.hubspot_error in ("", "not_configured"):
         return None
     message = _(
-        "Nothing was done, because HubSpot must first say which other addresses they have. "
-        "%(why)s Try again when HubSpot can be asked."
+        "Nothing can be done until HubSpot says which other addresses they have. "
+        "Try again then. %(why)s"
     )
     return person.refusal(message)
 

@@ -47,7 +47,7 @@ def unfinished(held_runs: Collection[int], *, to_review: bool = False) -> list[s
     left = []
     if held_runs:
         message = _(
-            "The request stays open. The erasure finishes by itself once these runs are no "
+            "The request stays open. The erasure goes on once these runs are no "
             "longer under someone else's legal hold: %(runs)s."
         )
         left.append(message % {"runs": ", ".join(map(str, sorted(held_runs)))})

@@ -33,7 +33,7 @@ from governance.text import MAX_REASON, storable
 class Remainder(BaseModel):
     person: Person
     last_run: int  # later mail is new, and no part of this erasure
-    held: set[str] = set()  # the places that certainly name them, and that a hold keeps
+    held: set[str] = set()  # the places that name them or may, and that a hold keeps
     prompts: list[Rewrite] = []  # which a hold keeps too
     kept: set[str] = set()  # the places that the officer found to be about someone else
     to_review: bool = False
@@ -47,12 +47,16 @@ class Remainder(BaseModel):
     def is_held(self) -> bool:
         return bool(self.held or self.prompts)
 
-    def doubts(self) -> Iterator[Mention]:
-        """What is for the officer to judge. It is read as it is asked for."""
-        skip = self.kept | held_places()
-        runs = (pk for pk in self.runs_in_doubt() if places.run_key(pk) not in skip)
+    def doubts(self, *, held: bool = False) -> Iterator[Mention]:
+        """What is for the officer to judge, now or once a hold lifts. It is read as asked for."""
+        on_hold = held_places()
+
+        def is_wanted(key: str) -> bool:
+            return key not in self.kept and (key in on_hold) == held
+
+        runs = (pk for pk in self.runs_in_doubt() if is_wanted(places.run_key(pk)))
         among = chain(
-            (each for each in places.outside_runs() if each.key not in skip), places.of_runs(runs)
+            (each for each in places.outside_runs() if is_wanted(each.key)), places.of_runs(runs)
         )
         return (each for each in others.search(self.person, among) if _is_left(each))
 
@@ -95,6 +99,8 @@ def remainder_of(request: PrivacyRequest) -> Remainder | None:
 def save(request: PrivacyRequest, left: Remainder) -> None:
     """Keep the request open with what is left or, with nothing left, close it."""
     left.to_review = next(left.doubts(), None) is not None
+    if holds.is_anyone_held():
+        left.held |= {each.place.key for each in left.doubts(held=True)}
     if left.to_review or left.is_held:
         request.remainder = _cipher().encrypt(left.model_dump_json().encode()).decode()
         request.completed_at = None

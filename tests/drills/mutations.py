@@ -354,6 +354,13 @@ MUTATIONS = [
         "test_p9_a_hold_covers_what_only_hubspot",
     ),
     Mutation(
+        "p9_bare_name_under_a_hold",
+        "agents/gdpr/review.py",
+        "if holds.is_anyone_held():",
+        "if False:",
+        "test_p9_a_bare_name_under_a_hold",
+    ),
+    Mutation(
         "p9_hold_without_hubspot",
         "agents/gdpr/erasure.py",
         "if person.hubspot_error and holds.is_anyone_held():",

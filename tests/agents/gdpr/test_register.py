@@ -106,7 +106,7 @@ def test_p9_a_request_s_page_offers_nothing_until_hubspot_says_who_they_are(
 
     text = officer.get(page).text
 
-    assert "HubSpot must first say which other addresses they have" in text
+    assert "until HubSpot says which other addresses they have" in text
     assert not re.search("Download their copy|Erase for good|has no mail or runs", text)
     company.hubspot.clear_faults()
     assert shown in officer.get(page).text

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from functools import partial
 
 import pytest
 
@@ -140,12 +141,34 @@ def test_p9_a_hold_wins_and_the_erasure_finishes_when_it_lifts(company, everythi
     assert (prompt_of(shown), is_open()) == (exact, True)
     assert "quillberries" in exact
     assert "quillberries" not in prompt_of(not_held)
-    assert "goes when the hold is lifted" in company.browser().get(url).text
+    assert "goes on when the hold is lifted" in company.browser().get(url).text
 
     register.lift_hold(hold.pk, actor=ops, reason="Settled")
 
     assert not is_open()
     assert [each for each in ("quillberries", company.anna.email) if each in everything()] == []
+
+
+@pytest.mark.parametrize("is_held_first", [True, False])
+def test_p9_a_bare_name_under_a_hold_is_judged_once_the_hold_lifts(company, is_held_first):
+    ops, (held, free) = company.operator, company.customers(2)
+    company.triage()
+    kept, other = (company.triage("Mrs Jansen sent me.", each) for each in (held, free))
+    place_hold = partial(register.place_hold, actor=ops, email=held.email, reason="A claim")
+    if is_held_first:
+        place_hold()
+    _result, url = erase(company)
+    hold, browser = place_hold(), company.browser()
+
+    assert listed(browser, url) == [f"run:{other.pk}"]
+    page = browser.post(f"{url}redact/", {"place": f"run:{other.pk}"}, follow=True)
+    assert (is_open(), "goes on when the hold is lifted" in page.text) == (True, True)
+
+    register.lift_hold(hold.pk, actor=ops, reason="Settled")
+
+    assert (is_open(), listed(browser, url)) == (True, [f"run:{kept.pk}"])
+    browser.post(f"{url}redact/", {"place": f"run:{kept.pk}"})
+    assert (is_open(), "Jansen" in prompt_of(kept)) == (False, False)
 
 
 def test_mail_that_she_sends_after_her_erasure_is_no_part_of_it(company):

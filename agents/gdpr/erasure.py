@@ -120,8 +120,8 @@ def _refusal(person: Person) -> Conflict | None:
         return Conflict(_("A legal hold keeps this person's data. Lift it first."), code="on_hold")
     if person.hubspot_error and holds.is_anyone_held():
         message = _(
-            "Nobody can be erased until HubSpot says whom the legal holds cover, or those are "
-            "lifted. Try again then. %(why)s"
+            "%(why)s Nobody can be erased until HubSpot says whom the legal holds cover. "
+            "Try again then."
         )
         return person.refusal(message)
     if person.requests().filter(kind=PrivacyRequest.Kind.EXPORT, completed_at=None).exists():

@@ -148,8 +148,8 @@ def refusal_if_unconfirmed(person: Person) -> Conflict | None:
     if person.hubspot_error in ("", "not_configured"):
         return None
     message = _(
-        "Nothing can be done until HubSpot says which other addresses they have. "
-        "Try again then. %(why)s"
+        "%(why)s Nothing can be exported or erased until HubSpot says which other addresses they "
+        "have. Try again then."
     )
     return person.refusal(message)
 

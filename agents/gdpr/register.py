@@ -143,6 +143,7 @@ def place_hold(*, actor: Actor, reason: str, email: str = "") -> LegalHold:
         hold, is_new = LegalHold.objects.get_or_create(email=email, defaults=details)
         if is_new:
             _audit_hold(hold, "place", actor, reason)
+            review.carry_on(actor)  # an erasure under review may now have to wait for it
     return hold
 
 

@@ -110,7 +110,7 @@ def save(request: PrivacyRequest, left: Remainder) -> None:
 
 
 def carry_on(actor: Actor) -> None:
-    """Finish what lifted holds had kept, and close what is done. The caller holds the lock."""
+    """Fit open erasures to today's holds, and close what is done. The caller holds the lock."""
     if holds.is_everyone_held():
         return
     for request in PrivacyRequest.objects.filter(completed_at=None):

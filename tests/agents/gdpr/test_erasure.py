@@ -281,7 +281,7 @@ def test_p9_a_request_stays_open_while_hubspot_does_not_answer(company, kind):
     refused = ask()
 
     assert (refused.status_code, refused.json()["worth_retrying"]) == (409, True)
-    assert refused.json()["message"].startswith("Nothing can be done until HubSpot")
+    assert "Nothing can be exported or erased until HubSpot" in refused.json()["message"]
     assert register.open_requests().get(email=SECOND) == request
     assert trail(event="erasure") == trail(event="data_exported") == []
 

@@ -161,8 +161,9 @@ def test_p9_a_bare_name_under_a_hold_is_judged_once_the_hold_lifts(company, is_h
     hold, browser = place_hold(), company.browser()
 
     assert listed(browser, url) == [f"run:{other.pk}"]
-    page = browser.post(f"{url}redact/", {"place": f"run:{other.pk}"}, follow=True)
-    assert (is_open(), "goes on when the hold is lifted" in page.text) == (True, True)
+    assert "goes on when the hold is lifted" in browser.get(url).text
+    browser.post(f"{url}redact/", {"place": f"run:{other.pk}"})
+    assert is_open()
 
     register.lift_hold(hold.pk, actor=ops, reason="Settled")
 

@@ -83,14 +83,16 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     row = PrivacyRequest.objects.get(pk=pk)
     title = _("Privacy request %(number)s") % {"number": pk}
     doubts: Iterator[Mention] = iter(())
-    refusal = ""
-    if left := review.remainder_of(row):
-        doubts = left.doubts()
-    elif row.kind == PrivacyRequest.Kind.EXPORT and (row.email or row.contact_id):
-        try:
+    left, is_refused = review.remainder_of(row), False
+    try:
+        if left:
+            review.refuse_if_everyone_is_held()
+            doubts = left.doubts()
+        elif row.kind == PrivacyRequest.Kind.EXPORT and (row.email or row.contact_id):
             doubts = export.doubts(actor=actor_of(request), **_who(pk, row.kind))
-        except Conflict as error:  # a download from this page would skip the doubts
-            refusal = str(error)
+    except Conflict as error:  # a press on this page would be refused, or skip the doubts
+        is_refused = True
+        _say_once(request, str(error))
     return render(
         request,
         "inkader/privacy/request.html",
@@ -98,10 +100,16 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         row=row,
         languages=settings.LANGUAGES,
         left=left,
-        refusal=refusal,
+        is_refused=is_refused,
         doubts=list(map(_listed, islice(doubts, MOST_DOUBTS))),
         has_more=next(doubts, None) is not None,
     )
+
+
+def _say_once(request: HttpRequest, refusal: str) -> None:
+    """A press that was refused for the same reason has already left this message."""
+    if refusal not in map(str, messages.get_messages(request)):
+        messages.error(request, refusal)
 
 
 def _listed(mention: Mention) -> dict[str, Any]:
@@ -155,6 +163,8 @@ def erase(request: HttpRequest, pk: int) -> HttpResponse:
         result = erasure.erase_person(actor=actor, reason=request.POST.get("reason", ""), **who)
     else:
         result = erasure.preview(actor=actor, **who)
+        if result["refusal"]:
+            _say_once(request, result["refusal"])
     return render(
         request,
         "inkader/privacy/erase.html",

@@ -46,7 +46,10 @@ SHARED_DEAL = ("deal_id", "deal_name")
 
 
 def preview(*, actor: Actor, email: str = "", contact_id: str = "") -> dict[str, Any]:
-    """What `erase_person` would do, and `refusal` if it would not. It opens nobody else's run."""
+    """What `erase_person` would do, and `refusal` if it would not.
+
+    Of other people's runs it opens only the held ones that may name them.
+    """
     actor.require(Can.PRIVACY)
     person = people.identify(email, contact_id)
     found = footprint.trace(person)
@@ -54,9 +57,10 @@ def preview(*, actor: Actor, email: str = "", contact_id: str = "") -> dict[str,
     naming = others.runs_naming(person) - set(found.run_ids)
     taught = instructions.shown(Example.objects.filter(run_id__in=found.run_ids))
     result["removed"]["mentions"] = len(naming)
-    result["remains"] += receipt.unfinished(
-        (naming | taught) & holds.held_runs(holds.held_people())
-    )
+    held = holds.held_runs(holds.held_people()) - set(found.run_ids)
+    doubts = others.search(person, places.of_runs(held and held & others.runs_maybe_naming(person)))
+    in_doubt = {each.place.run.pk for each in doubts if each.place.run}
+    result["remains"] += receipt.unfinished((naming | taught | in_doubt) & held)
     return result | {
         "addresses": sorted(person.addresses),
         "names": sorted(person.names),

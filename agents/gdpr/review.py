@@ -175,9 +175,13 @@ def _begin(request_id: int, actor: Actor) -> tuple[PrivacyRequest, Remainder]:
     request = PrivacyRequest.objects.get(pk=request_id)
     if (left := remainder_of(request)) is None:
         raise Conflict(_("This request has nothing left to review."), code="already_closed")
+    refuse_if_everyone_is_held()
+    return request, left
+
+
+def refuse_if_everyone_is_held() -> None:
     if holds.is_everyone_held():
         raise Conflict(_("A legal hold keeps this. Lift it first."), code="on_hold")
-    return request, left
 
 
 def _audit(request: PrivacyRequest, verb: str, actor: Actor, **detail: object) -> None:

@@ -157,6 +157,8 @@ def test_p9_a_bare_name_under_a_hold_is_judged_once_the_hold_lifts(company, is_h
     place_hold = partial(register.place_hold, actor=ops, email=held.email, reason="A claim")
     if is_held_first:
         place_hold()
+    preview = erasure.preview(actor=ops, email=company.anna.email)
+    assert preview["remains"][-1].endswith(f"legal hold: {kept.pk}.") == is_held_first
     _result, url = erase(company)
     hold, browser = place_hold(), company.browser()
 
@@ -170,6 +172,24 @@ def test_p9_a_bare_name_under_a_hold_is_judged_once_the_hold_lifts(company, is_h
     assert (is_open(), listed(browser, url)) == (True, [f"run:{kept.pk}"])
     browser.post(f"{url}redact/", {"place": f"run:{kept.pk}"})
     assert (is_open(), "Jansen" in prompt_of(kept)) == (False, False)
+
+
+def test_p9_under_a_hold_on_everyone_nothing_is_offered_and_the_page_says_why_once(company):
+    company.triage()
+    run = company.triage("Mrs Jansen sent me.", company.customers(1)[0])
+    _result, url = erase(company)
+    browser = company.browser()
+    hold = register.place_hold(actor=company.operator, reason="An inquiry")
+
+    stale = browser.post(f"{url}redact/", {"place": f"run:{run.pk}"}, follow=True, HTTP_REFERER=url)
+
+    for page in (stale, browser.get(url)):
+        assert text_of(page).count("A legal hold keeps this. Lift it first.") == 1
+        assert not re.search("Redact|Close the request", text_of(page))
+    assert "Jansen" in prompt_of(run)
+    register.lift_hold(hold.pk, actor=company.operator, reason="Ended")
+    assert listed(browser, url) == [f"run:{run.pk}"]
+    assert "A legal hold" not in browser.get(url).text
 
 
 def test_mail_that_she_sends_after_her_erasure_is_no_part_of_it(company):

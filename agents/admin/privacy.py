@@ -86,7 +86,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     left, is_refused = review.remainder_of(row), False
     try:
         if left:
-            review.refuse_if_everyone_is_held()
+            review.refuse_if_held(left.person)
             doubts = left.doubts()
         elif row.kind == PrivacyRequest.Kind.EXPORT and (row.email or row.contact_id):
             doubts = export.doubts(actor=actor_of(request), **_who(pk, row.kind))
@@ -171,11 +171,13 @@ def erase(request: HttpRequest, pk: int) -> HttpResponse:
         _("Erased") if done else _("Erase this person?"),
         result=result,
         done=done,
-        counts=[(_label(name), count) for name, count in result["removed"].items() if count],
+        counts=[(_label(name, done), count) for name, count in result["removed"].items() if count],
     )
 
 
-def _label(name: str) -> object:
+def _label(name: str, done: bool) -> object:
+    if name == "mentions" and not done:
+        return _("Other people's runs that will be searched for them")
     return REMOVED.get(name) or capfirst(
         inventory.dependent_models()[name]._meta.verbose_name_plural
     )

@@ -1,5 +1,6 @@
 """Erasing a person, and previewing that. The package's docstring lists the steps."""
 
+from itertools import chain
 from typing import Any
 
 from django.db import transaction
@@ -48,25 +49,36 @@ SHARED_DEAL = ("deal_id", "deal_name")
 def preview(*, actor: Actor, email: str = "", contact_id: str = "") -> dict[str, Any]:
     """What `erase_person` would do, and `refusal` if it would not.
 
-    Of other people's runs it opens only the held ones that may name them.
+    Of other people's runs it opens only the held ones, so `mentions` is the most there can be.
     """
     actor.require(Can.PRIVACY)
     person = people.identify(email, contact_id)
     found = footprint.trace(person)
     result = receipt.draw_up(found)
     naming = others.runs_naming(person) - set(found.run_ids)
-    taught = instructions.shown(Example.objects.filter(run_id__in=found.run_ids))
     result["removed"]["mentions"] = len(naming)
-    held = holds.held_runs(holds.held_people()) - set(found.run_ids)
-    doubts = others.search(person, places.of_runs(held and held & others.runs_maybe_naming(person)))
-    in_doubt = {each.place.run.pk for each in doubts if each.place.run}
-    result["remains"] += receipt.unfinished((naming | taught | in_doubt) & held)
+    left = Remainder(person=person, last_run=0, held=_kept_by_holds(found, naming))
+    result["remains"] += receipt.unfinished(left)
     return result | {
         "addresses": sorted(person.addresses),
         "names": sorted(person.names),
         "contact_ids": sorted(person.contact_ids),
         "refusal": str(_refusal(person) or ""),
     }
+
+
+def _kept_by_holds(found: Footprint, naming: set[int]) -> set[str]:
+    """The places that an erasure would have to wait for."""
+    held = review.held_places() - set(map(places.run_key, found.run_ids))
+    if not held:
+        return held
+    runs = naming | others.runs_maybe_naming(found.person)
+    among = places.of_runs(pk for pk in runs if places.run_key(pk) in held)
+    if any(key.startswith("halt:") for key in held):
+        among = chain(among, (place for place in places.outside_runs() if place.key in held))
+    taught = instructions.shown(Example.objects.filter(run_id__in=found.run_ids))
+    named = {each.place.key for each in others.search(found.person, among)}
+    return named | held.intersection(map(places.run_key, taught))
 
 
 def erase_person(
@@ -115,7 +127,7 @@ def carry_out(
         review.save(requests[0], left)
         _forget_halt_keys(person.customers)
         journal.mark_done(repeats or journal.append(found))
-    result["remains"] += receipt.unfinished(left.held_runs, to_review=left.to_review)
+    result["remains"] += receipt.unfinished(left)
     return result | {"request": requests[0].pk, "complete": not requests[0].remainder}
 
 

@@ -18,7 +18,7 @@ from agents.gdpr import instructions, inventory, mentions, places, sentences, st
 from agents.gdpr.instructions import Rewrite
 from agents.gdpr.people import Person
 from agents.gdpr.places import Place
-from agents.gdpr.scrubbing import Scrubber, phone_digits, single_names
+from agents.gdpr.scrubbing import TITLES, Scrubber, phone_digits, single_names
 from agents.gdpr.values import PLACEHOLDER, rewrite_objects
 from agents.mail.segments import segments
 from agents.models import Approval, Run, Step, Ticket
@@ -83,7 +83,10 @@ def runs_naming(person: Person) -> set[int]:
 def runs_maybe_naming(person: Person) -> set[int]:
     """Those with a first or last name alone, unless staff have it too and it is in every run."""
     common = {part.capitalize() for part in name_parts(staff_names())}
-    return mentions.runs_holding({part.capitalize() for part in single_names(person)} - common)
+    names = {part.capitalize() for part in single_names(person)} - common
+    titles = (*TITLES, *map(str.capitalize, TITLES))
+    titled = (f"{title} {name.lower()}" for title in titles for name in names)
+    return mentions.runs_holding({*names, *titled})
 
 
 def search(person: Person, among: Iterable[Place]) -> Iterator[Mention]:

@@ -1,6 +1,5 @@
 """What an erasure removes, in counts, and what it leaves elsewhere, in sentences."""
 
-from collections.abc import Collection
 from typing import Any
 
 from django.conf import settings
@@ -11,6 +10,7 @@ from django.utils.translation import gettext as _
 from agents.delivery import slack_outbox
 from agents.gdpr import mentions
 from agents.gdpr.footprint import Footprint
+from agents.gdpr.review import Remainder
 from agents.models import Card, Handoff, Step
 from agents.tools import label_of, sends_mail
 from crm.tools.base import Change
@@ -43,15 +43,21 @@ def draw_up(found: Footprint) -> dict[str, Any]:
     }
 
 
-def unfinished(held_runs: Collection[int], *, to_review: bool = False) -> list[str]:
+def unfinished(remainder: Remainder) -> list[str]:
     left = []
-    if held_runs:
+    if runs := remainder.held_runs:
         message = _(
             "The request stays open. The erasure goes on once these runs are no "
             "longer under someone else's legal hold: %(runs)s."
         )
-        left.append(message % {"runs": ", ".join(map(str, sorted(held_runs)))})
-    if to_review:
+        left.append(message % {"runs": ", ".join(map(str, runs))})
+    if halted := remainder.held_halts:
+        message = _(
+            "The request stays open. The reason of a halt may name them, and "
+            "someone else's legal hold keeps it. The halt is on: %(customers)s."
+        )
+        left.append(message % {"customers": ", ".join(halted)})
+    if remainder.to_review:
         left.append(_("Some passages may name them. Go through those on the request's page."))
     return left
 

@@ -44,6 +44,14 @@ class Remainder(BaseModel):
         return sorted(runs.union(*(rewrite.run_ids for rewrite in self.prompts)))
 
     @property
+    def held_halts(self) -> list[str]:
+        """Whom each is on."""
+        halts = Halt.objects.filter(
+            pk__in=[key[5:] for key in self.held if key.startswith("halt:")]
+        )
+        return sorted(set(map(str, halts)))
+
+    @property
     def is_held(self) -> bool:
         return bool(self.held or self.prompts)
 
@@ -111,10 +119,8 @@ def save(request: PrivacyRequest, left: Remainder) -> None:
 
 def carry_on(actor: Actor) -> None:
     """Fit open erasures to today's holds, and close what is done. The caller holds the lock."""
-    if holds.is_everyone_held():
-        return
     for request in PrivacyRequest.objects.filter(completed_at=None):
-        if left := remainder_of(request):
+        if (left := remainder_of(request)) and not holds.is_held(left.person):
             runs, waiting, left.held = left.held_runs, left.held, set()
             among = chain(places.of_runs(runs), places.outside_runs())
             left.prompts = instructions.rewrite_prompts(left.prompts)
@@ -127,7 +133,11 @@ def carry_on(actor: Actor) -> None:
 def waiting_for_holds() -> list[int]:
     """The open requests that nobody can do anything about."""
     requests = PrivacyRequest.objects.filter(completed_at=None)
-    return [row.pk for row in requests if (left := remainder_of(row)) and not left.to_review]
+    return [
+        row.pk
+        for row in requests
+        if (left := remainder_of(row)) and (not left.to_review or holds.is_held(left.person))
+    ]
 
 
 @transaction.atomic
@@ -175,13 +185,17 @@ def _begin(request_id: int, actor: Actor) -> tuple[PrivacyRequest, Remainder]:
     request = PrivacyRequest.objects.get(pk=request_id)
     if (left := remainder_of(request)) is None:
         raise Conflict(_("This request has nothing left to review."), code="already_closed")
-    refuse_if_everyone_is_held()
+    refuse_if_held(left.person)
     return request, left
 
 
-def refuse_if_everyone_is_held() -> None:
-    if holds.is_everyone_held():
-        raise Conflict(_("A legal hold keeps this. Lift it first."), code="on_hold")
+def refuse_if_held(person: Person) -> None:
+    if holds.is_held(person):
+        message = _(
+            "A legal hold on this person, or on everyone, stops the rest of this erasure. "
+            "Lift it first."
+        )
+        raise Conflict(message, code="on_hold")
 
 
 def _audit(request: PrivacyRequest, verb: str, actor: Actor, **detail: object) -> None:

@@ -15,6 +15,8 @@ from governance.privacy.masking import PHONE_DIGITS, name_parts
 
 # A shorter number in a sentence is more likely an amount than an id, and a shorter word a particle.
 SHORTEST_ID, SHORTEST_NAME = 7, 3
+# A name in lower case may be an ordinary word, unless one of these comes before it.
+TITLES = ("mr", "mrs", "ms", "dr", "dhr", "mevr", "mw", "meneer", "mevrouw")
 _GAP = r"[ \xa0()./-]{0,3}"
 
 
@@ -44,12 +46,7 @@ class Scrubber:
             *map(_phone, phone_digits(person)),
         ]
         names = [_word(name) for name in person.full_names if name.lower() not in spared]
-        parts = [
-            _word(form, any_case=False)
-            for part in single_names(person)
-            if part.lower() not in taken
-            for form in {part.capitalize(), part.upper(), part[0].upper() + part[1:]}
-        ]
+        parts = [_bare(part) for part in single_names(person) if part.lower() not in taken]
         others = "|".join(_word(name) for name in staff if " " in name) or "(?!)"
         self.identifiers = _any_of(identifiers)
         self.named = _any_of([*identifiers, *names])
@@ -99,6 +96,12 @@ def _any_of(choices: list[str]) -> re.Pattern[str]:
 def _word(words: str, *, any_case: bool = True) -> str:
     spaced = r"\s+".join(map(re.escape, words.split()))
     return rf"(?<![^\W_])(?{'' if any_case else '-i'}:{spaced})(?![^\W_])"
+
+
+def _bare(name: str) -> str:
+    forms = {name.capitalize(), name.upper(), name[0].upper() + name[1:]}
+    titled = rf"\b(?:{'|'.join(TITLES)})\.?\s+{_word(name.lower(), any_case=False)}"
+    return "|".join([*(_word(form, any_case=False) for form in forms), titled])
 
 
 def _phone(digits: str) -> str:

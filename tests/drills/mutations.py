@@ -361,6 +361,20 @@ MUTATIONS = [
         "test_p9_a_bare_name_under_a_hold",
     ),
     Mutation(
+        "p9_review_under_a_hold",
+        "agents/gdpr/review.py",
+        "    refuse_if_held(left.person)\n",
+        "",
+        "test_p9_a_hold_on_the_erased",
+    ),
+    Mutation(
+        "p9_carrying_on_under_a_hold",
+        "agents/gdpr/review.py",
+        " and not holds.is_held(left.person):",
+        ":",
+        "test_p9_an_erasure_that_waited",
+    ),
+    Mutation(
         "p9_hold_without_hubspot",
         "agents/gdpr/erasure.py",
         "if person.hubspot_error and holds.is_anyone_held():",

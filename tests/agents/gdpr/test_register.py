@@ -107,6 +107,7 @@ def test_p9_a_request_s_page_offers_nothing_until_hubspot_says_who_they_are(
     text = officer.get(page).text
 
     assert "until HubSpot says which other addresses they have" in text
+    assert f'href="{page}">Try again' in officer.get(page).text
     assert not re.search("Download their copy|Erase for good|has no mail or runs", text)
     company.hubspot.clear_faults()
     assert shown in officer.get(page).text

@@ -174,22 +174,70 @@ def test_p9_a_bare_name_under_a_hold_is_judged_once_the_hold_lifts(company, is_h
     assert (is_open(), "Jansen" in prompt_of(kept)) == (False, False)
 
 
-def test_p9_under_a_hold_on_everyone_nothing_is_offered_and_the_page_says_why_once(company):
+@pytest.mark.parametrize("is_on_everyone", [True, False])
+def test_p9_a_hold_on_the_erased_or_on_everyone_stops_the_review(company, is_on_everyone):
     company.triage()
     run = company.triage("Mrs Jansen sent me.", company.customers(1)[0])
     _result, url = erase(company)
     browser = company.browser()
-    hold = register.place_hold(actor=company.operator, reason="An inquiry")
+    email = "" if is_on_everyone else company.anna.email
+    hold = register.place_hold(actor=company.operator, email=email, reason="An inquiry")
 
     stale = browser.post(f"{url}redact/", {"place": f"run:{run.pk}"}, follow=True, HTTP_REFERER=url)
 
     for page in (stale, browser.get(url)):
-        assert text_of(page).count("A legal hold keeps this. Lift it first.") == 1
-        assert not re.search("Redact|Close the request", text_of(page))
+        assert text_of(page).count("stops the rest of this erasure") == 1
+        assert not re.search("Redact|Close the request|nothing below", text_of(page))
     assert "Jansen" in prompt_of(run)
     register.lift_hold(hold.pk, actor=company.operator, reason="Ended")
     assert listed(browser, url) == [f"run:{run.pk}"]
     assert "A legal hold" not in browser.get(url).text
+
+
+def test_p9_an_erasure_that_waited_for_one_hold_waits_for_a_later_one_on_her(company):
+    by, held = {"actor": company.operator, "reason": "A claim"}, company.customers(1)[0]
+    run = company.triage(f"Ask {company.anna.email}.", held)
+    first = register.place_hold(email=held.email, **by)
+    erase(company)
+    hers = register.place_hold(email=company.anna.email, **by)
+
+    register.lift_hold(first.pk, **by)
+    assert (is_open(), company.anna.email in prompt_of(run)) == (True, True)
+
+    register.lift_hold(hers.pk, **by)
+    assert (is_open(), company.anna.email in prompt_of(run)) == (False, False)
+
+
+def test_the_preview_names_what_the_erasure_will_wait_for_and_no_namesake(company):
+    by, other = {"actor": company.operator, "reason": "A claim"}, company.customers(1)[0]
+    company.triage()
+    namesake = company.portal.add_customer("anna.jansen@elders.example", last_name="Jansen")
+    company.triage("A quote, please. Regards, Anna Jansen", namesake)
+    company.triage("A quote, please.", other)
+    halts.halt(customer=other.customer, customer_name="Oak", **by | {"reason": "Jansen is suing"})
+    for each in (namesake, other):
+        register.place_hold(email=each.email, **by)
+
+    preview = erasure.preview(actor=company.operator, email=company.anna.email)
+    result, url = erase(company)
+
+    for remains in (preview["remains"], result["remains"]):
+        (line,) = (line for line in remains if "stays open" in line)
+        assert line.endswith("The halt is on: Oak.")
+    assert "the reason of a halt on Oak." in company.browser().get(url).text
+
+
+def test_p9_a_name_in_lower_case_is_listed_after_a_title_only(company):
+    company.triage()
+    mails = ("mrs jansen sent me.", "Dhr. jansen belde.", "Mr Oak has a jansen pump.")
+    runs = [company.triage(*each) for each in zip(mails, company.customers(3), strict=True)]
+    browser = company.browser()
+
+    _result, url = erase(company)
+
+    assert listed(browser, url) == [f"run:{run.pk}" for run in runs[:2]]
+    browser.post(f"{url}redact/", {"place": f"run:{runs[0].pk}"})
+    assert Ticket.objects.get(runs=runs[0]).text == "[erased] sent me."
 
 
 def test_mail_that_she_sends_after_her_erasure_is_no_part_of_it(company):

@@ -102,7 +102,9 @@ def _tell(owner: Owner, mails: list[int], waiting: list[Card]) -> None:
         parts.append(notices.listing(heading % {"count": len(waiting)}, on_cards, len(waiting)))
     if mails:
         heading = ngettext(
-            "%(count)s mail got no answer.", "%(count)s mails got no answer.", len(mails)
+            "Inkader knows of no answer to %(count)s mail.",
+            "Inkader knows of no answer to %(count)s mails.",
+            len(mails),
         )
         parts.append(notices.listing(heading % {"count": len(mails)}, runs, len(mails)))
     link = links.to("inbox" if waiting else "daily-list")

@@ -148,7 +148,7 @@ def test_she_can_choose_one_list_a_day(desk, company, sanne, told):
     [(address, text)] = told()
     assert address == sanne.email
     assert "1 card waits." in text
-    assert "1 mail got no answer." in text
+    assert "Inkader knows of no answer to 1 mail." in text
 
 
 def test_p10_a_mail_that_got_nothing_is_listed_until_she_has_seen_it(desk, company, sanne):
@@ -163,7 +163,7 @@ def test_p10_a_mail_that_got_nothing_is_listed_until_she_has_seen_it(desk, compa
 
     assert "Read the mail and decide" in card
     assert "asks about Friday" in inbox_of(company, sanne)
-    assert "No mail is left" in inbox_of(company, sanne, "daily/")
+    assert "No mail waits" in inbox_of(company, sanne, "daily/")
 
 
 def test_her_own_answer_takes_a_mail_off_the_list(desk, company, sanne):
@@ -174,7 +174,7 @@ def test_her_own_answer_takes_a_mail_off_the_list(desk, company, sanne):
 
     hubspot_sync.poll()
 
-    assert "No mail is left" in inbox_of(company, sanne, "daily/")
+    assert "No mail waits" in inbox_of(company, sanne, "daily/")
 
 
 def test_a_rep_knows_within_100_seconds_of_hubspot(desk, company, sanne):

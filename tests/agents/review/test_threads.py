@@ -38,7 +38,7 @@ def test_p10_thanks_in_advance_leaves_the_draft_and_one_press_settles_both(desk,
 
     assert len(to_customer(smtp)) == 1
     assert Card.objects.get().closed_at
-    assert "No mail is left" in text_of(desk.client.get("/admin/inbox/daily/"))
+    assert "No mail waits" in text_of(desk.client.get("/admin/inbox/daily/"))
 
 
 def test_p10_a_new_draft_replaces_the_old_and_only_a_change_to_the_same_field_does(desk, company):

@@ -156,7 +156,10 @@ def download(request: HttpRequest, pk: int) -> HttpResponse:
 
 @page(Can.PRIVACY)
 def erase(request: HttpRequest, pk: int) -> HttpResponse:
-    actor, who = actor_of(request), _who(pk, PrivacyRequest.Kind.ERASE)
+    try:
+        actor, who = actor_of(request), _who(pk, PrivacyRequest.Kind.ERASE)
+    except Conflict:  # as after Back, or in a second tab
+        return redirect("privacy_request", pk)
     if done := request.method == "POST":
         if not request.POST.get("confirm"):
             raise Invalid(_("Tick the box to confirm. Nothing was erased."))

@@ -52,7 +52,7 @@ def preview(*, actor: Actor, email: str = "", contact_id: str = "") -> dict[str,
     Of other people's runs it opens only the held ones, so `mentions` is the most there can be.
     """
     actor.require(Can.PRIVACY)
-    person = people.identify(email, contact_id)
+    person = _identify(email, contact_id)
     found = footprint.trace(person)
     result = receipt.draw_up(found)
     naming = others.runs_naming(person) - set(found.run_ids)
@@ -72,6 +72,7 @@ def _kept_by_holds(found: Footprint, naming: set[int]) -> set[str]:
     held = review.held_places() - set(map(places.run_key, found.run_ids))
     if not held:
         return held
+    footprint.learn_their_words(found)
     runs = naming | others.runs_maybe_naming(found.person)
     among = places.of_runs(pk for pk in runs if places.run_key(pk) in held)
     if any(key.startswith("halt:") for key in held):
@@ -90,11 +91,7 @@ def erase_person(
     """
     actor.require(Can.PRIVACY)
     reason = required_reason(reason)
-    person = people.identify(email, contact_id)
-    try:
-        holds.refresh()
-    except CrmError as error:
-        person.note(error)
+    person = _identify(email, contact_id)
     if refusal := _refusal(person):
         raise refusal
     return carry_out(person, actor=actor, reason=reason)
@@ -129,6 +126,16 @@ def carry_out(
         journal.mark_done(repeats or journal.append(found))
     result["remains"] += receipt.unfinished(left)
     return result | {"request": requests[0].pk, "complete": not requests[0].remainder}
+
+
+def _identify(email: str, contact_id: str) -> Person:
+    """Also learns whom the legal holds cover today."""
+    person = people.identify(email, contact_id)
+    try:
+        holds.refresh()
+    except CrmError as error:
+        person.note(error)
+    return person
 
 
 def _refusal(person: Person) -> Conflict | None:

@@ -18,7 +18,7 @@ from agents.gdpr import instructions, inventory, mentions, places, sentences, st
 from agents.gdpr.instructions import Rewrite
 from agents.gdpr.people import Person
 from agents.gdpr.places import Place
-from agents.gdpr.scrubbing import TITLES, Scrubber, phone_digits, single_names
+from agents.gdpr.scrubbing import TITLES, Scrubber, phone_digits, single_names, surnames
 from agents.gdpr.values import PLACEHOLDER, rewrite_objects
 from agents.mail.segments import segments
 from agents.models import Approval, Run, Step, Ticket
@@ -85,7 +85,8 @@ def runs_maybe_naming(person: Person) -> set[int]:
     common = {part.capitalize() for part in name_parts(staff_names())}
     names = {part.capitalize() for part in single_names(person)} - common
     titles = (*TITLES, *map(str.capitalize, TITLES))
-    titled = (f"{title} {name.lower()}" for title in titles for name in names)
+    lower = (name for name in surnames(person) if name.capitalize() not in common)
+    titled = (f"{title} {name}" for name in lower for title in titles)
     return mentions.runs_holding({*names, *titled})
 
 

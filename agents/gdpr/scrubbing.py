@@ -11,12 +11,12 @@ from agents.mail.phrases import repeats
 from agents.mail.segments import Segment
 from governance.host import keys
 from governance.mail_terms import ADDRESS
-from governance.privacy.masking import PHONE_DIGITS, name_parts
+from governance.privacy.masking import PARTICLES, PHONE_DIGITS, name_parts
 
 # A shorter number in a sentence is more likely an amount than an id, and a shorter word a particle.
 SHORTEST_ID, SHORTEST_NAME = 7, 3
-# A name in lower case may be an ordinary word, unless one of these comes before it.
-TITLES = ("mr", "mrs", "ms", "dr", "dhr", "mevr", "mw", "meneer", "mevrouw")
+# A surname in lower case may be an ordinary word, unless one of these comes before it.
+TITLES = ("mr", "mrs", "ms", "dhr", "mevr", "heer", "meneer", "mevrouw")
 _GAP = r"[ \xa0()./-]{0,3}"
 
 
@@ -46,7 +46,13 @@ class Scrubber:
             *map(_phone, phone_digits(person)),
         ]
         names = [_word(name) for name in person.full_names if name.lower() not in spared]
-        parts = [_bare(part) for part in single_names(person) if part.lower() not in taken]
+        parts = [
+            _word(form, any_case=False)
+            for part in single_names(person)
+            if part.lower() not in taken
+            for form in {part.capitalize(), part.upper(), part[0].upper() + part[1:]}
+        ]
+        parts.append(_titled(surnames(person) - taken))
         others = "|".join(_word(name) for name in staff if " " in name) or "(?!)"
         self.identifiers = _any_of(identifiers)
         self.named = _any_of([*identifiers, *names])
@@ -61,7 +67,7 @@ class Scrubber:
         return not addresses and repeats(passage.text, self.person.phrases)
 
     def text(self, text: str) -> str:
-        return self.pattern.sub(lambda found: found["staff"] or PLACEHOLDER, self.cutter.cut(text))
+        return self.pattern.sub(_replacement, self.cutter.cut(text))
 
     def value(self, value: Any) -> Any:
         """Any JSON value, with all its text scrubbed."""
@@ -84,9 +90,19 @@ def single_names(person: Person) -> set[str]:
     return {part for part in name_parts(person.names) if len(part) >= SHORTEST_NAME}
 
 
+def surnames(person: Person) -> set[str]:
+    """In lower case, without particles."""
+    words = {name.split()[-1].lower() for name in person.full_names}
+    return {word for word in words if len(word) >= SHORTEST_NAME}
+
+
 def phone_digits(person: Person) -> list[str]:
     numbers = (re.sub(r"[^0-9]", "", number) for number in person.phones)
     return [digits for digits in numbers if len(digits) >= SHORTEST_ID]
+
+
+def _replacement(found: re.Match[str]) -> str:
+    return found["staff"] or (found["title"] or "") + PLACEHOLDER
 
 
 def _any_of(choices: list[str]) -> re.Pattern[str]:
@@ -98,10 +114,12 @@ def _word(words: str, *, any_case: bool = True) -> str:
     return rf"(?<![^\W_])(?{'' if any_case else '-i'}:{spaced})(?![^\W_])"
 
 
-def _bare(name: str) -> str:
-    forms = {name.capitalize(), name.upper(), name[0].upper() + name[1:]}
-    titled = rf"\b(?:{'|'.join(TITLES)})\.?\s+{_word(name.lower(), any_case=False)}"
-    return "|".join([*(_word(form, any_case=False) for form in forms), titled])
+def _titled(names: Iterable[str]) -> str:
+    """One of these surnames in lower case, after a title and any initials or particles."""
+    between = "|".join([r"\w\.", *PARTICLES])
+    title = rf"\b(?:{'|'.join(TITLES)})[.\s]+(?:(?:{between})\s*){{0,4}}"
+    surname = "|".join(_word(name, any_case=False) for name in names) or "(?!)"
+    return f"(?P<title>{title})(?:{surname})"
 
 
 def _phone(digits: str) -> str:

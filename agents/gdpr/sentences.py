@@ -45,6 +45,8 @@ def _end_after(text: str, position: int) -> int:
 
 def _without_stray_mark(sentence: str) -> str:
     """The first and the last sentence of a longer quotation each have one of its marks."""
+    if not re.search(r"(?<![\w.!?”])'", sentence):
+        sentence = re.sub(r"(?<=[.!?”])'$", "", sentence)
     if sum(map(sentence.count, _MARKS)) % 2 == 0:
         return sentence
     return sentence[1:] if sentence[0] in _MARKS else sentence.rstrip(_MARKS)

@@ -227,17 +227,41 @@ def test_the_preview_names_what_the_erasure_will_wait_for_and_no_namesake(compan
     assert "the reason of a halt on Oak." in company.browser().get(url).text
 
 
-def test_p9_a_name_in_lower_case_is_listed_after_a_title_only(company):
+def test_the_preview_names_held_runs_that_quote_her_or_that_hubspot_has_since_linked(company):
+    words = "We have decided to postpone the purchase until the new warehouse has been completed."
+    by, other = {"actor": company.operator, "reason": "A claim"}, company.customers(1)[0]
+    company.triage(words)
+    kees = company.portal.add_customer("kees@tulpenhof.example", company_id=company.anna.company_id)
+    quoting = company.triage(f"See below.\n\n> {words}", kees)
+    naming = company.triage(f"Ask {company.anna.email}.", other)
+    for email in (kees.email, "work@oak.example"):
+        register.place_hold(email=email, **by)
+    company.portal.edit(other.contact_id, hs_additional_emails="work@oak.example")
+
+    preview = erasure.preview(actor=company.operator, email=company.anna.email)
+
+    assert preview["remains"][-1].endswith(f"legal hold: {quoting.pk}, {naming.pk}.")
+    assert preview["remains"][-1] in erase(company)[0]["remains"]
+
+
+def test_p9_a_surname_in_lower_case_counts_after_a_title_only(company):
+    company.portal.edit(company.anna.contact_id, firstname="Will", lastname="de Price")
     company.triage()
-    mails = ("mrs jansen sent me.", "Dhr. jansen belde.", "Mr Oak has a jansen pump.")
+    kees = company.portal.add_customer("kees@tulpenhof.example", company_id=company.anna.company_id)
+    ordinary = "Our 5 MW will open, and 20 ms will do. What is the per MW price?"
+    colleagues = company.triage(ordinary, kees)
+    mails = ("mrs price sent me.", "De heer w. de price belde.", "Mr Oak asks your price.")
     runs = [company.triage(*each) for each in zip(mails, company.customers(3), strict=True)]
     browser = company.browser()
 
     _result, url = erase(company)
 
     assert listed(browser, url) == [f"run:{run.pk}" for run in runs[:2]]
-    browser.post(f"{url}redact/", {"place": f"run:{runs[0].pk}"})
-    assert Ticket.objects.get(runs=runs[0]).text == "[erased] sent me."
+    assert "sent me.”'" not in text_of(browser.get(url))
+    browser.post(f"{url}redact/", {"place": f"run:{runs[1].pk}"})
+    assert Ticket.objects.get(runs=runs[1]).text == "De heer w. de [erased] belde."
+    assert Ticket.objects.get(runs=colleagues).text == ordinary
+    assert browser.get(f"{url}erase/").url == url
 
 
 def test_mail_that_she_sends_after_her_erasure_is_no_part_of_it(company):

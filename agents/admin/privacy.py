@@ -156,10 +156,12 @@ def download(request: HttpRequest, pk: int) -> HttpResponse:
 
 @page(Can.PRIVACY)
 def erase(request: HttpRequest, pk: int) -> HttpResponse:
-    try:
-        actor, who = actor_of(request), _who(pk, PrivacyRequest.Kind.ERASE)
-    except Conflict:  # as after Back, or in a second tab
+    row = PrivacyRequest.objects.get(pk=pk, kind=PrivacyRequest.Kind.ERASE)
+    if row.completed_at or row.remainder:  # as after Back, or in a second tab
+        if row.completed_at and request.method == "POST":
+            messages.error(request, _("This request is already closed."))
         return redirect("privacy_request", pk)
+    actor, who = actor_of(request), _who(pk, row.kind)
     if done := request.method == "POST":
         if not request.POST.get("confirm"):
             raise Invalid(_("Tick the box to confirm. Nothing was erased."))

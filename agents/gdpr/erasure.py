@@ -78,7 +78,7 @@ def _kept_by_holds(found: Footprint, naming: set[int]) -> set[str]:
     if any(key.startswith("halt:") for key in held):
         among = chain(among, (place for place in places.outside_runs() if place.key in held))
     taught = instructions.shown(Example.objects.filter(run_id__in=found.run_ids))
-    named = {each.place.key for each in others.search(found.person, among)}
+    named = {each.place.key for each in others.search(found.person, among, lower_case=True)}
     return named | held.intersection(map(places.run_key, taught))
 
 

@@ -18,7 +18,7 @@ from agents.gdpr import instructions, inventory, mentions, places, sentences, st
 from agents.gdpr.instructions import Rewrite
 from agents.gdpr.people import Person
 from agents.gdpr.places import Place
-from agents.gdpr.scrubbing import TITLES, Scrubber, phone_digits, single_names, surnames
+from agents.gdpr.scrubbing import TITLES, Scrubber, phone_digits, single_names
 from agents.gdpr.values import PLACEHOLDER, rewrite_objects
 from agents.mail.segments import segments
 from agents.models import Approval, Run, Step, Ticket
@@ -85,14 +85,16 @@ def runs_maybe_naming(person: Person) -> set[int]:
     common = {part.capitalize() for part in name_parts(staff_names())}
     names = {part.capitalize() for part in single_names(person)} - common
     titles = (*TITLES, *map(str.capitalize, TITLES))
-    lower = (name for name in surnames(person) if name.capitalize() not in common)
-    titled = (f"{title} {name}" for name in lower for title in titles)
+    titled = (f"{title} {name.lower()}" for name in names for title in titles)
     return mentions.runs_holding({*names, *titled})
 
 
-def search(person: Person, among: Iterable[Place]) -> Iterator[Mention]:
+def search(
+    person: Person, among: Iterable[Place], *, lower_case: bool = False
+) -> Iterator[Mention]:
+    """With `lower_case`, a place that has such a name after a title is found too, as doubtful."""
     theirs = {*person.deal_ids, *person.customers, *(f"company-{n}" for n in person.company_ids)}
-    staff, anywhere = staff_names(), Scrubber(person)
+    staff, anywhere = staff_names(), Scrubber(person, lower_case=lower_case)
     colleagues_at = cache(partial(_colleagues, person))
     for place in among:
         texts = [text for _key, text in place.texts]
@@ -101,15 +103,16 @@ def search(person: Person, among: Iterable[Place]) -> Iterator[Mention]:
             continue
         run = _whose(place.run)
         own_names = _own_names(place, run, person) | colleagues_at(run.customer if run else "")
-        scrubber = Scrubber(person, spare=own_names, staff=staff, mails=place.mails)
+        scrubber = Scrubber(
+            person, spare=own_names, staff=staff, mails=place.mails, lower_case=lower_case
+        )
         on_their_deal = bool(run and run.deal_id in person.deal_ids)
         if on_their_deal or scrubber.value(texts) != texts:
             # A mail that gives a full name is taken at its word; a reason that staff typed is not.
             telling = scrubber.named if run else scrubber.identifiers
             is_told = is_near or bool(scrubber.cutter.passages) or any(map(telling.search, texts))
-            yield Mention(
-                place, scrubber, own_names, is_told and not place.is_setting, on_their_deal
-            )
+            in_doubt = place.is_setting or any(map(scrubber.titled.search, texts))
+            yield Mention(place, scrubber, own_names, is_told and not in_doubt, on_their_deal)
 
 
 def _whose(run: Run | None) -> Run | None:

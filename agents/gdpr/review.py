@@ -66,7 +66,7 @@ class Remainder(BaseModel):
         among = chain(
             (each for each in places.outside_runs() if is_wanted(each.key)), places.of_runs(runs)
         )
-        return (each for each in others.search(self.person, among) if _is_left(each))
+        return filter(_is_left, others.search(self.person, among, lower_case=True))
 
     def runs_in_doubt(self) -> set[int]:
         return {pk for pk in others.runs_maybe_naming(self.person) if pk <= self.last_run}
@@ -146,7 +146,7 @@ def redact(request_id: int, key: str, *, actor: Actor, also: str = "") -> None:
     request, left = _begin(request_id, actor)
     runs = (pk for pk in left.runs_in_doubt() if places.run_key(pk) == key)
     among = (place for place in (*places.of_runs(runs), *places.outside_runs()) if place.key == key)
-    mention = next(others.search(left.person, among), None)
+    mention = next(others.search(left.person, among, lower_case=True), None)
     if mention is None or not _is_left(mention):
         raise Conflict(_("This no longer names them."), code="already_redacted")
     if key in held_places():
@@ -160,8 +160,8 @@ def redact(request_id: int, key: str, *, actor: Actor, also: str = "") -> None:
 
 def _widened(mention: Mention, also: str) -> Scrubber:
     person, staff = mention.scrubber.person, others.staff_names()
-    mails = mention.place.mails
-    scrubber = Scrubber(person, spare=mention.own_names, staff=staff, mails=mails, also=also)
+    spare, mails = mention.own_names, mention.place.mails
+    scrubber = Scrubber(person, spare=spare, staff=staff, mails=mails, also=also, lower_case=True)
     if all(
         scrubber.text(text) == mention.scrubber.text(text) for _key, text in mention.place.texts
     ):

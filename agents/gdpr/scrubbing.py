@@ -15,8 +15,8 @@ from governance.privacy.masking import PARTICLES, PHONE_DIGITS, name_parts
 
 # A shorter number in a sentence is more likely an amount than an id, and a shorter word a particle.
 SHORTEST_ID, SHORTEST_NAME = 7, 3
-# A surname in lower case may be an ordinary word, unless one of these comes before it.
-TITLES = ("mr", "mrs", "ms", "dhr", "mevr", "heer", "meneer", "mevrouw")
+# A name in lower case may be an ordinary word, but less likely so after one of these.
+TITLES = ("mr", "mrs", "ms", "miss", "dr", "dhr", "mevr", "mw", "heer", "meneer", "mevrouw")
 _GAP = r"[ \xa0()./-]{0,3}"
 
 
@@ -25,6 +25,7 @@ class Scrubber:
 
     `spare` are the names of those whose text it is: a namesake or a relative keeps their own.
     `staff` keep their full names, whoever shares a part of one. `also` are further words to remove.
+    `lower_case` adds names in lower case after a title, which only a person may judge.
     """
 
     def __init__(
@@ -35,6 +36,7 @@ class Scrubber:
         staff: Iterable[str] = (),
         mails: Iterable[str] = (),
         also: str = "",
+        lower_case: bool = False,
     ) -> None:
         self.person = person
         self.ids = person.contact_ids | person.sole_deal_ids | person.sole_company_ids
@@ -46,13 +48,14 @@ class Scrubber:
             *map(_phone, phone_digits(person)),
         ]
         names = [_word(name) for name in person.full_names if name.lower() not in spared]
+        singles = [part for part in single_names(person) if part.lower() not in taken]
         parts = [
             _word(form, any_case=False)
-            for part in single_names(person)
-            if part.lower() not in taken
+            for part in singles
             for form in {part.capitalize(), part.upper(), part[0].upper() + part[1:]}
         ]
-        parts.append(_titled(surnames(person) - taken))
+        self.titled = _any_of([_after_title(singles if lower_case else ())])
+        parts.append(self.titled.pattern)
         others = "|".join(_word(name) for name in staff if " " in name) or "(?!)"
         self.identifiers = _any_of(identifiers)
         self.named = _any_of([*identifiers, *names])
@@ -90,12 +93,6 @@ def single_names(person: Person) -> set[str]:
     return {part for part in name_parts(person.names) if len(part) >= SHORTEST_NAME}
 
 
-def surnames(person: Person) -> set[str]:
-    """In lower case, without particles."""
-    words = {name.split()[-1].lower() for name in person.full_names}
-    return {word for word in words if len(word) >= SHORTEST_NAME}
-
-
 def phone_digits(person: Person) -> list[str]:
     numbers = (re.sub(r"[^0-9]", "", number) for number in person.phones)
     return [digits for digits in numbers if len(digits) >= SHORTEST_ID]
@@ -114,12 +111,12 @@ def _word(words: str, *, any_case: bool = True) -> str:
     return rf"(?<![^\W_])(?{'' if any_case else '-i'}:{spaced})(?![^\W_])"
 
 
-def _titled(names: Iterable[str]) -> str:
-    """One of these surnames in lower case, after a title and any initials or particles."""
-    between = "|".join([r"\w\.", *PARTICLES])
-    title = rf"\b(?:{'|'.join(TITLES)})[.\s]+(?:(?:{between})\s*){{0,4}}"
-    surname = "|".join(_word(name, any_case=False) for name in names) or "(?!)"
-    return f"(?P<title>{title})(?:{surname})"
+def _after_title(names: Iterable[str]) -> str:
+    """Some of these names in lower case, after a title and any initials or particles."""
+    between = "|".join([r"'?\w\b[.'’]?", *PARTICLES])
+    title = rf"\b(?:{'|'.join(TITLES)})[.\s]+(?:(?:{between})\s*){{0,6}}"
+    name = "|".join(_word(each.lower(), any_case=False) for each in names) or "(?!)"
+    return rf"(?P<title>{title})(?:{name})(?:[\s-](?:{name}))*"
 
 
 def _phone(digits: str) -> str:

@@ -375,6 +375,13 @@ MUTATIONS = [
         "test_p9_an_erasure_that_waited",
     ),
     Mutation(
+        "p9_withdrawn_request",
+        "agents/admin/privacy.py",
+        "if row.completed_at or row.remainder:",
+        "if False:",
+        "test_p9_a_withdrawn_request",
+    ),
+    Mutation(
         "p9_hold_without_hubspot",
         "agents/gdpr/erasure.py",
         "if person.hubspot_error and holds.is_anyone_held():",

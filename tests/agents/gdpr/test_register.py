@@ -74,6 +74,19 @@ def test_erasing_takes_a_preview_a_confirmation_and_no_hold(company):
     assert company.anna.email not in browser.get(PAGE).text
 
 
+def test_p9_a_withdrawn_request_erases_nobody(company):
+    company.triage()
+    browser = company.browser()
+    url = browser.post(PAGE, {"kind": "erase", "email": company.anna.email}).url
+    browser.post(f"{url}close/", {"reason": "Withdrawn"})
+
+    stale = browser.post(f"{url}erase/", {"reason": "She asked", "confirm": "on"}, follow=True)
+
+    assert "This request is already closed." in stale.text
+    assert Run.objects.get().address == company.anna.email
+    assert browser.get(f"{url}erase/").url == url
+
+
 def test_the_register_takes_a_fixed_number_of_queries(company):
     browser = company.browser()
 

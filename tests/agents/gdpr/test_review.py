@@ -244,23 +244,23 @@ def test_the_preview_names_held_runs_that_quote_her_or_that_hubspot_has_since_li
     assert preview["remains"][-1] in erase(company)[0]["remains"]
 
 
-def test_p9_a_surname_in_lower_case_counts_after_a_title_only(company):
-    company.portal.edit(company.anna.contact_id, firstname="Will", lastname="de Price")
+def test_p9_a_name_in_lower_case_after_a_title_is_left_to_the_officer(company):
+    company.portal.edit(company.anna.contact_id, firstname="Will", lastname="de Price-Oz")
     company.triage()
     kees = company.portal.add_customer("kees@tulpenhof.example", company_id=company.anna.company_id)
-    ordinary = "Our 5 MW will open, and 20 ms will do. What is the per MW price?"
-    colleagues = company.triage(ordinary, kees)
+    ordinary = "Our 5 MW will open in 20 ms. The price is high."
+    colleagues = company.triage(f"Ask {company.anna.email}. {ordinary}", kees)
     mails = ("mrs price sent me.", "De heer w. de price belde.", "Mr Oak asks your price.")
     runs = [company.triage(*each) for each in zip(mails, company.customers(3), strict=True)]
     browser = company.browser()
 
     _result, url = erase(company)
 
-    assert listed(browser, url) == [f"run:{run.pk}" for run in runs[:2]]
+    assert Ticket.objects.get(runs=colleagues).text == f"Ask [erased]. {ordinary}"
+    assert listed(browser, url) == [f"run:{run.pk}" for run in (colleagues, *runs[:2])]
     assert "sent me.”'" not in text_of(browser.get(url))
-    browser.post(f"{url}redact/", {"place": f"run:{runs[1].pk}"})
-    assert Ticket.objects.get(runs=runs[1]).text == "De heer w. de [erased] belde."
-    assert Ticket.objects.get(runs=colleagues).text == ordinary
+    browser.post(f"{url}redact/", {"place": f"run:{runs[1].pk}", "also": "belde"})
+    assert Ticket.objects.get(runs=runs[1]).text == "De heer w. de [erased] [erased]."
     assert browser.get(f"{url}erase/").url == url
 
 

@@ -157,15 +157,16 @@ def download(request: HttpRequest, pk: int) -> HttpResponse:
 @page(Can.PRIVACY)
 def erase(request: HttpRequest, pk: int) -> HttpResponse:
     row = PrivacyRequest.objects.get(pk=pk, kind=PrivacyRequest.Kind.ERASE)
-    if row.completed_at or row.remainder:  # as after Back, or in a second tab
-        if row.completed_at and request.method == "POST":
-            messages.error(request, _("This request is already closed."))
+    if refusal := register.refusal_unless_waiting(pk):  # as after Back, or in a second tab
+        if request.method == "POST":
+            messages.error(request, str(refusal))
         return redirect("privacy_request", pk)
     actor, who = actor_of(request), _who(pk, row.kind)
     if done := request.method == "POST":
         if not request.POST.get("confirm"):
             raise Invalid(_("Tick the box to confirm. Nothing was erased."))
-        result = erasure.erase_person(actor=actor, reason=request.POST.get("reason", ""), **who)
+        reason = request.POST.get("reason", "")
+        result = erasure.erase_person(actor=actor, reason=reason, request_id=pk, **who)
     else:
         result = erasure.preview(actor=actor, **who)
         if result["refusal"]:

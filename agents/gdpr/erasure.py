@@ -1,6 +1,6 @@
 """Erasing a person, and previewing that. The package's docstring lists the steps."""
 
-from itertools import chain
+from collections.abc import Iterator
 from typing import Any
 
 from django.db import transaction
@@ -26,6 +26,7 @@ from agents.gdpr import (
 )
 from agents.gdpr.footprint import Footprint
 from agents.gdpr.people import Person
+from agents.gdpr.places import Place
 from agents.gdpr.review import Remainder
 from agents.gdpr.scrubbing import Scrubber
 from agents.gdpr.stopping import ERASED
@@ -73,38 +74,49 @@ def _kept_by_holds(found: Footprint, naming: set[int]) -> set[str]:
     if not held:
         return held
     footprint.learn_their_words(found)
-    runs = naming | others.runs_maybe_naming(found.person)
-    among = places.of_runs(pk for pk in runs if places.run_key(pk) in held)
-    if any(key.startswith("halt:") for key in held):
-        among = chain(among, (place for place in places.outside_runs() if place.key in held))
+
+    def held_among(runs: set[int]) -> Iterator[Place]:
+        yield from places.of_runs(pk for pk in runs if places.run_key(pk) in held)
+        if any(key.startswith("halt:") for key in held):
+            yield from (place for place in places.outside_runs() if place.key in held)
+
+    person = found.person
+    certain = (each for each in others.search(person, held_among(naming)) if each.is_certain)
+    doubtful = others.in_doubt(person, held_among(others.runs_maybe_naming(person)))
+    named = {each.place.key for some in (certain, doubtful) for each in some}
     taught = instructions.shown(Example.objects.filter(run_id__in=found.run_ids))
-    named = {each.place.key for each in others.search(found.person, among, lower_case=True)}
     return named | held.intersection(map(places.run_key, taught))
 
 
 def erase_person(
-    *, actor: Actor, reason: str, email: str = "", contact_id: str = ""
+    *, actor: Actor, reason: str, email: str = "", contact_id: str = "", request_id: int = 0
 ) -> dict[str, Any]:
     """Erase one person. Returns counts under `removed`, and sentences under `remains`.
 
-    Unless it is `complete`, its `request` stays open; `review` has the rest.
+    Unless it is `complete`, its `request` stays open; `review` has the rest. With a `request_id`,
+    it erases only while that request still waits.
     """
     actor.require(Can.PRIVACY)
     reason = required_reason(reason)
     person = _identify(email, contact_id)
-    if refusal := _refusal(person):
+    if refusal := _refusal(person, request_id):
         raise refusal
-    return carry_out(person, actor=actor, reason=reason)
+    return carry_out(person, actor=actor, reason=reason, request_id=request_id)
 
 
 def carry_out(
-    person: Person, *, actor: Actor, reason: str, repeats: journal.Erasure | None = None
+    person: Person,
+    *,
+    actor: Actor,
+    reason: str,
+    request_id: int = 0,
+    repeats: journal.Erasure | None = None,
 ) -> dict[str, Any]:
     """Erase, for an actor whose right has been checked. A restore `repeats` an earlier erasure."""
     _stopped(footprint.trace(person), actor)  # before any lock is taken
     with transaction.atomic():
         locks.hold(mentions.LOCK)
-        if not repeats and (refusal := _refusal(person)):
+        if not repeats and (refusal := _refusal(person, request_id)):
             raise refusal
         mentions.catch_up()
         found = _stopped(footprint.trace(person), actor)  # mail keeps arriving
@@ -138,7 +150,9 @@ def _identify(email: str, contact_id: str) -> Person:
     return person
 
 
-def _refusal(person: Person) -> Conflict | None:
+def _refusal(person: Person, request_id: int = 0) -> Conflict | None:
+    if request_id and (refusal := register.refusal_unless_waiting(request_id)):
+        return refusal
     if holds.is_held(person):
         return Conflict(_("A legal hold keeps this person's data. Lift it first."), code="on_hold")
     if person.hubspot_error and holds.is_anyone_held():

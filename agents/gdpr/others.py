@@ -81,12 +81,12 @@ def runs_naming(person: Person) -> set[int]:
 
 
 def runs_maybe_naming(person: Person) -> set[int]:
-    """Those with a first or last name alone, unless staff have it too and it is in every run."""
+    """Those with their name in lower case, or a part of it that no staff have in every run."""
     common = {part.capitalize() for part in name_parts(staff_names())}
     names = {part.capitalize() for part in single_names(person)} - common
     titles = (*TITLES, *map(str.capitalize, TITLES))
     titled = (f"{title} {name.lower()}" for name in names for title in titles)
-    return mentions.runs_holding({*names, *titled})
+    return mentions.runs_holding({*names, *titled, *map(str.lower, person.full_names)})
 
 
 def search(
@@ -108,11 +108,21 @@ def search(
         )
         on_their_deal = bool(run and run.deal_id in person.deal_ids)
         if on_their_deal or scrubber.value(texts) != texts:
-            # A mail that gives a full name is taken at its word; a reason that staff typed is not.
-            telling = scrubber.named if run else scrubber.identifiers
-            is_told = is_near or bool(scrubber.cutter.passages) or any(map(telling.search, texts))
-            in_doubt = place.is_setting or any(map(scrubber.titled.search, texts))
-            yield Mention(place, scrubber, own_names, is_told and not in_doubt, on_their_deal)
+            is_told = (
+                is_near
+                or bool(scrubber.cutter.passages)
+                or any(map(scrubber.identifiers.search, texts))
+                # A mail that gives a full name is taken at its word; what staff typed is not.
+                or (run is not None and any(map(scrubber.names_in_full, texts)))
+            )
+            is_doubtful = place.is_setting or any(map(scrubber.titled.search, texts))
+            yield Mention(place, scrubber, own_names, is_told and not is_doubtful, on_their_deal)
+
+
+def in_doubt(person: Person, among: Iterable[Place]) -> Iterator[Mention]:
+    """What an erasure leaves to the officer, with a quotation in a run that has half a name."""
+    found = search(person, among, lower_case=True)
+    return (each for each in found if not each.is_certain or each.scrubber.cutter.passages)
 
 
 def _whose(run: Run | None) -> Run | None:

@@ -70,12 +70,21 @@ def close_request(request_id: int, *, actor: Actor, reason: str) -> None:
     actor.require(Can.PRIVACY)
     locks.hold(mentions.LOCK)
     reason, request = required_reason(reason), PrivacyRequest.objects.get(pk=request_id)
+    if refusal := refusal_unless_waiting(request_id):
+        raise refusal
+    request.completed_at = timezone.now()
+    request.save(update_fields=["completed_at"])
+    _audit(request, "close", actor, reason=reason)
+
+
+def refusal_unless_waiting(request_id: int) -> Conflict | None:
+    request = PrivacyRequest.objects.get(pk=request_id)
     if request.remainder:
         message = _("This erasure has begun. It closes by itself when nothing is left of it.")
-        raise Conflict(message, code="erasure_begun")
-    if not open_requests().filter(pk=request_id).update(completed_at=timezone.now()):
-        raise Conflict(_("This request is already closed."), code="already_closed")
-    _audit(request, "close", actor, reason=reason)
+        return Conflict(message, code="erasure_begun")
+    if request.completed_at:
+        return Conflict(_("This request is already closed."), code="already_closed")
+    return None
 
 
 def complete(kind: str, person: Person) -> list[PrivacyRequest]:

@@ -66,7 +66,7 @@ class Remainder(BaseModel):
         among = chain(
             (each for each in places.outside_runs() if is_wanted(each.key)), places.of_runs(runs)
         )
-        return filter(_is_left, others.search(self.person, among, lower_case=True))
+        return others.in_doubt(self.person, among)
 
     def runs_in_doubt(self) -> set[int]:
         return {pk for pk in others.runs_maybe_naming(self.person) if pk <= self.last_run}
@@ -85,11 +85,6 @@ class Remainder(BaseModel):
         count, deferred = others.scrub(free(), actor=actor, code=ERASED)
         self.prompts += deferred
         return count
-
-
-def _is_left(mention: Mention) -> bool:
-    """A quotation is certain, but remains if the erasure skipped its run for having half a name."""
-    return not mention.is_certain or bool(mention.scrubber.cutter.passages)
 
 
 def held_places() -> set[str]:
@@ -146,8 +141,7 @@ def redact(request_id: int, key: str, *, actor: Actor, also: str = "") -> None:
     request, left = _begin(request_id, actor)
     runs = (pk for pk in left.runs_in_doubt() if places.run_key(pk) == key)
     among = (place for place in (*places.of_runs(runs), *places.outside_runs()) if place.key == key)
-    mention = next(others.search(left.person, among, lower_case=True), None)
-    if mention is None or not _is_left(mention):
+    if (mention := next(others.in_doubt(left.person, among), None)) is None:
         raise Conflict(_("This no longer names them."), code="already_redacted")
     if key in held_places():
         raise Conflict(_("A legal hold keeps this. Lift it first."), code="on_hold")

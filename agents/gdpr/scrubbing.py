@@ -58,6 +58,7 @@ class Scrubber:
         parts.append(self.titled.pattern)
         others = "|".join(_word(name) for name in staff if " " in name) or "(?!)"
         self.identifiers = _any_of(identifiers)
+        self.full_names = _any_of(names)
         self.named = _any_of([*identifiers, *names])
         further = [_word(also)] if also else []
         self.pattern = _any_of([*further, *identifiers, *names, f"(?P<staff>{others})", *parts])
@@ -78,6 +79,13 @@ class Scrubber:
 
     def names_them(self, text: str) -> bool:
         return any(not found["staff"] for found in self.pattern.finditer(text))
+
+    def names_in_full(self, text: str) -> bool:
+        """Whether their full name stands there with its capitals, unlike in "we will price it"."""
+        return any(
+            all(word in PARTICLES for word in name.split() if word.islower())
+            for name in self.full_names.findall(text)
+        )
 
     def says_more(self, text: str) -> bool:
         """Whether it holds a word beside their name or address."""

@@ -377,9 +377,16 @@ MUTATIONS = [
     Mutation(
         "p9_withdrawn_request",
         "agents/admin/privacy.py",
-        "if row.completed_at or row.remainder:",
-        "if False:",
-        "test_p9_a_withdrawn_request",
+        "request_id=pk, ",
+        "",
+        "test_p9_a_request_that_is_settled",
+    ),
+    Mutation(
+        "p9_name_without_capitals",
+        "agents/gdpr/scrubbing.py",
+        "word in PARTICLES for word",
+        "True for word",
+        "test_p9_a_full_name_without_its_capitals",
     ),
     Mutation(
         "p9_hold_without_hubspot",

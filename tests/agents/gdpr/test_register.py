@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from agents.gdpr import register, retention
 from agents.models import Run
 from governance.actors import SYSTEM, Role
-from governance.models import Alert, LegalHold, PrivacyRequest
+from governance.models import Alert, AuditEntry, LegalHold, PrivacyRequest
 from tests.agents.gdpr.person import SECOND
 from tests.company import trail
 
@@ -85,6 +85,28 @@ def test_p9_a_withdrawn_request_erases_nobody(company):
     assert "This request is already closed." in stale.text
     assert Run.objects.get().address == company.anna.email
     assert browser.get(f"{url}erase/").url == url
+
+
+@pytest.mark.parametrize(("meanwhile", "erasures"), [("close", 0), ("erase", 1)])
+def test_p9_a_request_that_is_settled_during_the_press_is_not_carried_out(
+    company, meanwhile, erasures
+):
+    company.triage()
+    browser, other_tab = company.browser(), company.browser()
+    url = browser.post(PAGE, {"kind": "erase", "email": company.anna.email}).url
+    form = {"reason": "She asked", "confirm": "on"}
+
+    def settle():
+        other_tab.post(f"{url}{meanwhile}/", form)
+        connection.close()
+
+    company.hubspot.fail("*", "/contacts", before=settle)
+    page = browser.post(f"{url}erase/", form, headers={"Referer": f"{url}erase/"}, follow=True)
+
+    assert "This request is already closed." in page.text
+    assert PrivacyRequest.objects.count() == 1
+    assert AuditEntry.objects.filter(verb="erase_person").count() == erasures
+    assert Run.objects.filter(address=company.anna.email).exists() != bool(erasures)
 
 
 def test_the_register_takes_a_fixed_number_of_queries(company):

@@ -6,9 +6,10 @@ import zipfile
 from functools import partial
 
 import pytest
+from django.contrib.auth.models import User
 
 from agents.evaluation import examples, trials
-from agents.gdpr import erasure, mentions, register
+from agents.gdpr import erasure, export, mentions, register
 from agents.models import Rehearsal, Ticket
 from agents.operations import field_tools
 from governance.audit import seal, verify
@@ -242,6 +243,38 @@ def test_the_preview_names_held_runs_that_quote_her_or_that_hubspot_has_since_li
 
     assert preview["remains"][-1].endswith(f"legal hold: {quoting.pk}, {naming.pk}.")
     assert preview["remains"][-1] in erase(company)[0]["remains"]
+
+
+def test_p9_a_full_name_without_its_capitals_is_left_to_the_officer(company):
+    company.portal.edit(company.anna.contact_id, firstname="Will", lastname="Price")
+    company.triage()
+    mails = ("We will price the tender.", "Will price be a problem?", "Ask WILL PRICE about oak.")
+    runs = [company.triage(*each) for each in zip(mails, company.customers(3), strict=True)]
+    browser = company.browser()
+
+    copy = str(export.export_person(actor=company.operator, email=company.anna.email))
+    _result, url = erase(company)
+
+    assert [words in copy for words in ("tender", "a problem", "about oak")] == [False, False, True]
+    texts = [Ticket.objects.get(runs=run).text for run in runs]
+    assert texts == [*mails[:2], "Ask [erased] about oak."]
+    assert listed(browser, url) == [f"run:{run.pk}" for run in runs[:2]]
+    browser.post(f"{url}redact/", {"place": f"run:{runs[0].pk}"})
+    browser.post(f"{url}keep/", {"place": f"run:{runs[1].pk}"})
+    assert (Ticket.objects.get(runs=runs[0]).text, is_open()) == ("We [erased] the tender.", False)
+
+
+def test_the_preview_skips_a_held_run_that_the_erasure_skips(company):
+    company.triage()
+    User.objects.create(username="other-anna", first_name="Anna", last_name="de Wit")
+    kees = company.portal.add_customer("kees@tulpenhof.example", company_id=company.anna.company_id)
+    company.triage("Your mrs anna sent me.", kees)
+    register.place_hold(email=kees.email, actor=company.operator, reason="A claim")
+
+    preview = erasure.preview(actor=company.operator, email=company.anna.email)
+
+    assert not any("stays open" in line for line in preview["remains"])
+    assert erase(company)[0]["complete"]
 
 
 def test_p9_a_name_in_lower_case_after_a_title_is_left_to_the_officer(company):

@@ -1,6 +1,7 @@
 """Text as people and models give it, made fit to store and compare."""
 
 import re
+import unicodedata
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -34,6 +35,10 @@ def storable(value: Any, surrogate: str = "") -> Any:
 def tidy(text: str) -> str:
     """Typed text as it is stored: trimmed, and without a browser's line ends."""
     return "\n".join(storable(text).strip().splitlines())
+
+
+def unaccented(text: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
 
 
 def cut(text: str, length: int) -> str:

@@ -63,6 +63,16 @@ def runs_holding(terms: Iterable[str]) -> set[int]:
     return set(first.union(*more, all=True))
 
 
+def in_any_case(names: Iterable[str]) -> set[str]:
+    """The terms that find each name by its first and last word, with or without capitals."""
+    return {
+        f"{first} {last}"
+        for words in filter(None, (_WORD.findall(name.lower()) for name in names))
+        for first in (words[0], words[0].capitalize())
+        for last in (words[-1], words[-1].capitalize())
+    }
+
+
 def all_addresses() -> set[str]:
     """Every address wherever an erasure would look. It reads all that is stored."""
     found: set[str] = set()

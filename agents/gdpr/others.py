@@ -75,18 +75,18 @@ def staff_names() -> set[str]:
 
 def runs_naming(person: Person) -> set[int]:
     """By the index: the runs with their address, number, deal, company or full name."""
-    names = (form for name in person.full_names for form in (name, name.lower(), name.title()))
+    names = mentions.in_any_case(person.full_names)
     ids = (*person.contact_ids, *person.deal_ids, *person.company_ids)
     return mentions.runs_holding({*person.addresses, *phone_digits(person), *ids, *names})
 
 
 def runs_maybe_naming(person: Person) -> set[int]:
-    """Those with their name in lower case, or a part of it that no staff have in every run."""
+    """Those with their full name, or with a part that no staff have and so put in every run."""
     common = {part.capitalize() for part in name_parts(staff_names())}
     names = {part.capitalize() for part in single_names(person)} - common
     titles = (*TITLES, *map(str.capitalize, TITLES))
     titled = (f"{title} {name.lower()}" for name in names for title in titles)
-    return mentions.runs_holding({*names, *titled, *map(str.lower, person.full_names)})
+    return mentions.runs_holding({*names, *titled, *mentions.in_any_case(person.full_names)})
 
 
 def search(

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from agents.gdpr import passages
-from agents.gdpr.people import Person
+from agents.gdpr.people import Person, as_typed
 from agents.gdpr.values import PLACEHOLDER, rewrite
 from agents.mail.phrases import repeats
 from agents.mail.segments import Segment
@@ -40,7 +40,7 @@ class Scrubber:
     ) -> None:
         self.person = person
         self.ids = person.contact_ids | person.sole_deal_ids | person.sole_company_ids
-        spared = {" ".join(name.lower().split()) for name in spare}
+        spared = {" ".join(name.lower().split()) for name in as_typed(spare)}
         taken = set(re.findall(r"\w+", " ".join(spared)))
         identifiers = [
             *(rf"(?<![\w.+-]){re.escape(each)}(?![\w-]|\.\w)" for each in person.addresses),
@@ -81,11 +81,9 @@ class Scrubber:
         return any(not found["staff"] for found in self.pattern.finditer(text))
 
     def names_in_full(self, text: str) -> bool:
-        """Whether their full name stands there with its capitals, unlike in "we will price it"."""
-        return any(
-            all(word in PARTICLES for word in name.split() if word.islower())
-            for name in self.full_names.findall(text)
-        )
+        """Whether their full name stands there with two capitals, unlike in "Will price drop?"."""
+        found = self.full_names.findall(text)
+        return any(sum(not word.islower() for word in name.split()) > 1 for name in found)
 
     def says_more(self, text: str) -> bool:
         """Whether it holds a word beside their name or address."""
@@ -98,7 +96,7 @@ class Scrubber:
 
 
 def single_names(person: Person) -> set[str]:
-    return {part for part in name_parts(person.names) if len(part) >= SHORTEST_NAME}
+    return {part for part in name_parts(as_typed(person.names)) if len(part) >= SHORTEST_NAME}
 
 
 def phone_digits(person: Person) -> list[str]:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import unicodedata
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -15,6 +14,7 @@ from governance.host import sql
 from governance.models import Fact
 from governance.policy import snapshots
 from governance.policy.snapshots import FactPolicy
+from governance.text import unaccented
 
 Facts = tuple[FactPolicy, ...]
 
@@ -59,7 +59,7 @@ def pick(text: str, day: date) -> list[FactPolicy]:
     A search cannot translate. What the ops-lead typed herself is general, so it fills any room
     that is left, and still answers a mail in another language or in other words.
     """
-    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.lower()))
+    plain = unaccented(text.lower())
     words = list(dict.fromkeys(re.findall(r"[^\W_]{1,40}", plain)))[:MAX_WORDS]
     index = _index(snapshots.current().facts_digest, day)
     forms = {

@@ -5,6 +5,8 @@
 import re
 import unicodedata
 
+from governance.text import unaccented
+
 STEM = 5  # letters
 _ENGLISH = frozenset(
     """a about after all already also an and any are as at be been both but by can could do does for
@@ -27,7 +29,7 @@ def visible(text: str) -> str:
 
 
 def words_in(text: str) -> list[str]:
-    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", visible(text).casefold()))
+    plain = unaccented(visible(text).casefold())
     return re.findall(r"\d+(?:[.,]\d+)*|[^\W\d_]+|[%€$£]", plain)
 
 

@@ -384,7 +384,7 @@ MUTATIONS = [
     Mutation(
         "p9_name_without_capitals",
         "agents/gdpr/scrubbing.py",
-        "word in PARTICLES for word",
+        "not word.islower() for word",
         "True for word",
         "test_p9_a_full_name_without_its_capitals",
     ),

@@ -264,6 +264,34 @@ def test_p9_a_full_name_without_its_capitals_is_left_to_the_officer(company):
     assert (Ticket.objects.get(runs=runs[0]).text, is_open()) == ("We [erased] the tender.", False)
 
 
+@pytest.mark.parametrize(
+    ("stored", "written", "is_certain"),
+    [
+        ("piet de groot", "Piet de Groot", True),
+        ("Els Van Den Bosch", "Els van den Bosch", True),
+        ("KARIN DE BOER", "Karin de Boer", True),
+        ("Maria da Silva", "Maria da Silva", True),
+        ("José García", "Jose Garcia", True),
+        ("Li Wu", "Li wu", False),
+        ("Sanne Bakker", "Sanne bakker", False),
+    ],
+)
+def test_p9_a_full_name_is_erased_or_listed_however_it_is_typed(
+    company, stored, written, is_certain
+):
+    first, last = stored.split(" ", 1)
+    company.portal.edit(company.anna.contact_id, firstname=first, lastname=last)
+    User.objects.create(username="other-sanne", first_name="Sanne", last_name="de Wit")
+    company.triage()
+    run = company.triage(f"Ask {written} about oak.", company.customers(1)[0])
+
+    _result, url = erase(company)
+
+    name, places = ("[erased]", []) if is_certain else (written, [f"run:{run.pk}"])
+    assert Ticket.objects.get(runs=run).text == f"Ask {name} about oak."
+    assert listed(company.browser(), url) == places
+
+
 def test_the_preview_skips_a_held_run_that_the_erasure_skips(company):
     company.triage()
     User.objects.create(username="other-anna", first_name="Anna", last_name="de Wit")

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from agents.gdpr import inventory, mentions, passages
+from agents.gdpr import accents, inventory, mentions, passages
 from agents.gdpr.people import Person, of_former_portal
 from agents.gdpr.places import Place
 from agents.mail.phrases import phrases
@@ -101,9 +101,13 @@ def learn_their_words(found: Footprint) -> None:
     """Add what tells their quoted passages from other people's."""
     person = found.person
     person.phrases = phrases(own_words(found))
-    named = Run.objects.filter(pk__in=mentions.runs_holding(person.full_names))
-    namesakes = named.filter(contact_name__in=person.names).values_list("address", flat=True)
-    person.namesakes = set(namesakes) - person.addresses
+    named = Run.objects.filter(
+        pk__in=mentions.runs_holding(mentions.in_any_case(person.full_names))
+    )
+    names = set(map(accents.key, person.names))
+    senders = named.values_list("address", "contact_name")
+    namesakes = {address for address, name in senders if accents.key(name) in names}
+    person.namesakes = namesakes - person.addresses
 
 
 def _ids(rows: QuerySet[Run] | QuerySet[Step] | QuerySet[Ticket]) -> list[int]:

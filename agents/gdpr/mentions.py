@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from django.db import transaction
 
-from agents.gdpr import inventory, places
+from agents.gdpr import accents, inventory, places
 from agents.gdpr.places import Place
 from agents.gdpr.values import leaves
 from governance.host import keys, locks
@@ -19,7 +19,7 @@ from governance.privacy import vault
 
 # Held by whatever deletes, so that a legal hold, or indexing, comes wholly before or wholly after.
 LOCK = "privacy"
-POSITION = "indexed_position"  # a marker: how far along the audit chain the index is
+POSITION = "words_indexed_to"  # a marker: how far along the audit chain the index is
 ENTRIES_AT_ONCE = 2000
 NUMBER_ENDING = 7  # the digits by which a phone number is known, however it is written
 UNREADABLE = "?"  # stands for the words of a vault item whose key is missing
@@ -67,7 +67,7 @@ def in_any_case(names: Iterable[str]) -> set[str]:
     """The terms that find each name by its first and last word, with or without capitals."""
     return {
         f"{first} {last}"
-        for words in filter(None, (_WORD.findall(name.lower()) for name in names))
+        for words in filter(None, (_WORD.findall(accents.key(name)) for name in names))
         for first in (words[0], words[0].capitalize())
         for last in (words[-1], words[-1].capitalize())
     }
@@ -100,7 +100,8 @@ def _words_in(place: Place) -> set[str]:
 
 def _words(text: str) -> Iterator[str]:
     """A capital is kept, so that a search for Mr Price skips the runs that only say "price"."""
-    return (word if word.islower() else word.capitalize() for word in _WORD.findall(text))
+    words = _WORD.findall(accents.bare(text))
+    return (word if word.islower() else word.capitalize() for word in words)
 
 
 def _addresses(text: str) -> set[str]:

@@ -14,7 +14,16 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from agents.delivery import slack_outbox
-from agents.gdpr import instructions, inventory, mentions, places, sentences, stopping, stored_mail
+from agents.gdpr import (
+    accents,
+    instructions,
+    inventory,
+    mentions,
+    places,
+    sentences,
+    stopping,
+    stored_mail,
+)
 from agents.gdpr.instructions import Rewrite
 from agents.gdpr.people import Person
 from agents.gdpr.places import Place
@@ -39,6 +48,7 @@ class Mention:
     own_names: set[str]  # of those whose place it is
     is_certain: bool
     on_their_deal: bool
+    is_named: bool  # a run on their deal is found even if it is not
 
     def sentences(self, skip: re.Pattern[str] | None = None) -> list[str]:
         """What names them, outside their own passages and the keys that match `skip`."""
@@ -82,7 +92,7 @@ def runs_naming(person: Person) -> set[int]:
 
 def runs_maybe_naming(person: Person) -> set[int]:
     """Those with their full name, or with a part that no staff have and so put in every run."""
-    common = {part.capitalize() for part in name_parts(staff_names())}
+    common = {part.capitalize() for part in name_parts(map(accents.bare, staff_names()))}
     names = {part.capitalize() for part in single_names(person)} - common
     titles = (*TITLES, *map(str.capitalize, TITLES))
     titled = (f"{title} {name.lower()}" for name in names for title in titles)
@@ -107,7 +117,8 @@ def search(
             person, spare=own_names, staff=staff, mails=place.mails, lower_case=lower_case
         )
         on_their_deal = bool(run and run.deal_id in person.deal_ids)
-        if on_their_deal or scrubber.value(texts) != texts:
+        is_named = scrubber.value(texts) != texts
+        if on_their_deal or is_named:
             is_told = (
                 is_near
                 or bool(scrubber.cutter.passages)
@@ -116,13 +127,14 @@ def search(
                 or (run is not None and any(map(scrubber.names_in_full, texts)))
             )
             is_doubtful = place.is_setting or any(map(scrubber.titled.search, texts))
-            yield Mention(place, scrubber, own_names, is_told and not is_doubtful, on_their_deal)
+            is_certain = is_told and not is_doubtful
+            yield Mention(place, scrubber, own_names, is_certain, on_their_deal, is_named)
 
 
 def in_doubt(person: Person, among: Iterable[Place]) -> Iterator[Mention]:
-    """What an erasure leaves to the officer, with a quotation in a run that has half a name."""
+    """What an erasure leaves to the officer: the doubts, and any run that still names them."""
     found = search(person, among, lower_case=True)
-    return (each for each in found if not each.is_certain or each.scrubber.cutter.passages)
+    return (each for each in found if each.is_named and (each.place.run or not each.is_certain))
 
 
 def _whose(run: Run | None) -> Run | None:

@@ -25,7 +25,6 @@ from governance.models import PrivacyRequest, VaultItem
 from governance.privacy import vault
 from governance.privacy.masking import name_parts
 from governance.terms import Kind
-from governance.text import unaccented
 
 CONTACT = re.compile(r"(?:contact[-:]|.*/(?:contact|0-1)/)?([0-9]{1,30})(?:[/?#].*)?")
 NO_IDS = {"id": "", "merged_ids": (), "deal_ids": (), "company_id": ""}
@@ -70,7 +69,7 @@ class Person:
     @property
     def full_names(self) -> list[str]:
         """Longest first, so that a pattern of them takes a name whole."""
-        names = {" ".join(name.split()) for name in as_typed(self.names)}
+        names = {" ".join(name.split()) for name in self.names}
         return sorted((name for name in names if " " in name), key=len, reverse=True)
 
     @property
@@ -200,11 +199,6 @@ def recall(person: Person) -> Person:
     person.addresses -= set(of_others.values_list("address", flat=True)) - given
     person.names |= _display_names(person)
     return person
-
-
-def as_typed(names: Iterable[str]) -> set[str]:
-    """With and without their accents."""
-    return {form for name in names for form in (name, unaccented(name))}
 
 
 def _spelled(addresses: Iterable[str]) -> set[str]:

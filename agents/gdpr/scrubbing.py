@@ -1,11 +1,11 @@
 """Recognising one person in text that belongs to someone else, and leaving the rest as it is."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from agents.gdpr import passages
-from agents.gdpr.people import Person, as_typed
+from agents.gdpr import accents, passages
+from agents.gdpr.people import Person
 from agents.gdpr.values import PLACEHOLDER, rewrite
 from agents.mail.phrases import repeats
 from agents.mail.segments import Segment
@@ -24,7 +24,8 @@ class Scrubber:
     """Finds a person's addresses, phone numbers, ids and names, and their passages in `mails`.
 
     `spare` are the names of those whose text it is: a namesake or a relative keeps their own.
-    `staff` keep their full names, whoever shares a part of one. `also` are further words to remove.
+    `staff` keep their full names, whoever shares a part of one, and so does a namesake whose
+    address follows. `also` are further words to remove.
     `lower_case` adds names in lower case after a title, which only a person may judge.
     """
 
@@ -40,28 +41,31 @@ class Scrubber:
     ) -> None:
         self.person = person
         self.ids = person.contact_ids | person.sole_deal_ids | person.sole_company_ids
-        spared = {" ".join(name.lower().split()) for name in as_typed(spare)}
+        spared = set(map(accents.key, spare))
         taken = set(re.findall(r"\w+", " ".join(spared)))
         identifiers = [
             *(rf"(?<![\w.+-]){re.escape(each)}(?![\w-]|\.\w)" for each in person.addresses),
             *(rf"(?<!\d){key}(?!\d)" for key in self.ids if len(key) >= SHORTEST_ID),
             *map(_phone, phone_digits(person)),
         ]
-        names = [_word(name) for name in person.full_names if name.lower() not in spared]
+        in_full = [_name(name) for name in person.full_names if accents.key(name) not in spared]
+        namesake = rf'"?\s*<(?:{_either(map(re.escape, sorted(person.namesakes)))})>'
+        names = [f"{name}(?!{namesake})" for name in in_full]
         singles = [part for part in single_names(person) if part.lower() not in taken]
         parts = [
-            _word(form, any_case=False)
+            _name(form, any_case=False)
             for part in singles
             for form in {part.capitalize(), part.upper(), part[0].upper() + part[1:]}
         ]
         self.titled = _any_of([_after_title(singles if lower_case else ())])
         parts.append(self.titled.pattern)
-        others = "|".join(_word(name) for name in staff if " " in name) or "(?!)"
+        staff_names = (_word(name) for name in staff if " " in name)
+        others = _either([*staff_names, *(name + namesake for name in in_full)])
         self.identifiers = _any_of(identifiers)
         self.full_names = _any_of(names)
         self.named = _any_of([*identifiers, *names])
         further = [_word(also)] if also else []
-        self.pattern = _any_of([*further, *identifiers, *names, f"(?P<staff>{others})", *parts])
+        self.pattern = _any_of([*further, *identifiers, *names, f"(?P<other>{others})", *parts])
         self.cutter = passages.Cutter(self.wrote, mails, PLACEHOLDER, person.phrases)
 
     def wrote(self, passage: Segment) -> bool:
@@ -78,12 +82,11 @@ class Scrubber:
         return rewrite(value, self._leaf)
 
     def names_them(self, text: str) -> bool:
-        return any(not found["staff"] for found in self.pattern.finditer(text))
+        return any(not found["other"] for found in self.pattern.finditer(text))
 
     def names_in_full(self, text: str) -> bool:
-        """Whether their full name stands there with two capitals, unlike in "Will price drop?"."""
-        found = self.full_names.findall(text)
-        return any(sum(not word.islower() for word in name.split()) > 1 for name in found)
+        """Whether their full name stands there as a name, unlike in "Will price drop?"."""
+        return any(map(_is_written_as_name, self.full_names.findall(text)))
 
     def says_more(self, text: str) -> bool:
         """Whether it holds a word beside their name or address."""
@@ -96,7 +99,9 @@ class Scrubber:
 
 
 def single_names(person: Person) -> set[str]:
-    return {part for part in name_parts(as_typed(person.names)) if len(part) >= SHORTEST_NAME}
+    return {
+        part for part in name_parts(map(accents.bare, person.names)) if len(part) >= SHORTEST_NAME
+    }
 
 
 def phone_digits(person: Person) -> list[str]:
@@ -105,15 +110,28 @@ def phone_digits(person: Person) -> list[str]:
 
 
 def _replacement(found: re.Match[str]) -> str:
-    return found["staff"] or (found["title"] or "") + PLACEHOLDER
+    return found["other"] or (found["title"] or "") + PLACEHOLDER
+
+
+def _is_written_as_name(words: str) -> bool:
+    capitals = sum(not word.islower() for word in words.split())
+    return capitals > 1 and not words.isupper()
+
+
+def _either(choices: Iterable[str]) -> str:
+    return "|".join(choices) or "(?!)"
 
 
 def _any_of(choices: list[str]) -> re.Pattern[str]:
-    return re.compile("|".join(choices) or "(?!)", re.IGNORECASE)
+    return re.compile(_either(choices), re.IGNORECASE)
 
 
-def _word(words: str, *, any_case: bool = True) -> str:
-    spaced = r"\s+".join(map(re.escape, words.split()))
+def _name(words: str, *, any_case: bool = True) -> str:
+    return _word(words, any_case=any_case, spell=accents.pattern)
+
+
+def _word(words: str, *, any_case: bool = True, spell: Callable[[str], str] = re.escape) -> str:
+    spaced = r"\s+".join(map(spell, words.split()))
     return rf"(?<![^\W_])(?{'' if any_case else '-i'}:{spaced})(?![^\W_])"
 
 
@@ -121,7 +139,7 @@ def _after_title(names: Iterable[str]) -> str:
     """Some of these names in lower case, after a title and any initials or particles."""
     between = "|".join([r"'?\w\b[.'’]?", *PARTICLES])
     title = rf"\b(?:{'|'.join(TITLES)})[.\s]+(?:(?:{between})\s*){{0,6}}"
-    name = "|".join(_word(each.lower(), any_case=False) for each in names) or "(?!)"
+    name = _either(_name(each.lower(), any_case=False) for each in names)
     return rf"(?P<title>{title})(?:{name})(?:[\s-](?:{name}))*"
 
 

@@ -384,8 +384,8 @@ MUTATIONS = [
     Mutation(
         "p9_name_without_capitals",
         "agents/gdpr/scrubbing.py",
-        "not word.islower() for word",
-        "True for word",
+        "any(map(_is_written_as_name, self.full_names.findall(text)))",
+        "any(self.full_names.findall(text))",
         "test_p9_a_full_name_without_its_capitals",
     ),
     Mutation(

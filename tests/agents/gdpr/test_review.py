@@ -248,7 +248,7 @@ def test_the_preview_names_held_runs_that_quote_her_or_that_hubspot_has_since_li
 def test_p9_a_full_name_without_its_capitals_is_left_to_the_officer(company):
     company.portal.edit(company.anna.contact_id, firstname="Will", lastname="Price")
     company.triage()
-    mails = ("We will price the tender.", "Will price be a problem?", "Ask WILL PRICE about oak.")
+    mails = ("We will price the tender.", "WILL PRICE be a problem?", "Ask Will Price about oak.")
     runs = [company.triage(*each) for each in zip(mails, company.customers(3), strict=True)]
     browser = company.browser()
 
@@ -272,6 +272,12 @@ def test_p9_a_full_name_without_its_capitals_is_left_to_the_officer(company):
         ("KARIN DE BOER", "Karin de Boer", True),
         ("Maria da Silva", "Maria da Silva", True),
         ("José García", "Jose Garcia", True),
+        ("José García", "Jose\u0301 Garci\u0301a", True),
+        ("Rene Muller", "René Müller", True),
+        ("Søren Wałęsa", "Soren Walesa", True),
+        ("İbrahim Kaya", "İbrahim Kaya", True),
+        ("Mehmet Y\u0131lmaz", "MEHMET YILMAZ", False),
+        ("Wim van 't Hof", "wim van \u2019t hof", False),
         ("Li Wu", "Li wu", False),
         ("Sanne Bakker", "Sanne bakker", False),
     ],
@@ -290,6 +296,30 @@ def test_p9_a_full_name_is_erased_or_listed_however_it_is_typed(
     name, places = ("[erased]", []) if is_certain else (written, [f"run:{run.pk}"])
     assert Ticket.objects.get(runs=run).text == f"Ask {name} about oak."
     assert listed(company.browser(), url) == places
+
+
+@pytest.mark.parametrize("stored", ["José García", "Jose Garcia"])
+def test_p9_a_namesake_keeps_his_words_whichever_accents_he_has(company, stored):
+    company.portal.edit(company.anna.contact_id, firstname="José", lastname="García")
+    company.triage()
+    first, last = stored.split()
+    twin = company.portal.add_customer("twin@else.example", first_name=first, last_name=last)
+    quoting = (
+        "See below.\n\nOn Mon, 4 Jan 2027 at 10:00, Jose Garcia <twin@else.example> wrote:\n"
+        "> Our budget is secret."
+    )
+    runs = [
+        company.triage("I want teak, says José García.", twin),
+        company.triage(quoting, company.customers(1)[0]),
+    ]
+    before = list(map(prompt_of, runs))
+
+    copy = str(export.export_person(actor=company.operator, email=company.anna.email))
+    erase(company)
+
+    assert ("teak" in copy, "secret" in copy) == (False, False)
+    assert list(map(prompt_of, runs)) == before
+    assert Ticket.objects.get(runs=runs[1]).text == quoting
 
 
 def test_the_preview_skips_a_held_run_that_the_erasure_skips(company):

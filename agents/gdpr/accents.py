@@ -1,0 +1,34 @@
+"""Names are typed with and without their accents, so a search for one goes by the bare letters."""
+
+import re
+import unicodedata
+from itertools import chain
+
+_MARKS = range(0x300, 0x370)  # accents that are stored apart from their letter
+_LATIN = re.compile(r"LATIN (SMALL|CAPITAL) LETTER (?:DOTLESS )?(\w)(?: WITH (?!SMALL).*)?")
+# By Unicode's names, since it does not decompose the Danish o or the Polish l.
+_BARE = {"\u2019": "'"} | {
+    letter: found[2].lower() if found[1] == "SMALL" else found[2]
+    for letter in map(chr, chain(range(0xC0, 0x250), range(0x1E00, 0x1F00)))
+    if (found := _LATIN.fullmatch(unicodedata.name(letter)))
+}
+_TABLE = {ord(letter): plain for letter, plain in _BARE.items()} | dict.fromkeys(_MARKS, "")
+_FORMS = {
+    plain: "".join(letter for letter in _BARE if _BARE[letter] == plain)
+    for plain in set(_BARE.values())
+}
+
+
+def bare(text: str) -> str:
+    return text if text.isascii() else text.translate(_TABLE)
+
+
+def key(name: str) -> str:
+    """The same for two ways to type one name."""
+    return " ".join(bare(name).lower().split())
+
+
+def pattern(word: str) -> str:
+    """Matches this word with any accents, or none."""
+    marks = f"[{chr(_MARKS[0])}-{chr(_MARKS[-1])}]*+"
+    return "".join(f"[{re.escape(each)}{_FORMS.get(each, '')}]{marks}" for each in bare(word))

@@ -118,7 +118,9 @@ def _listed(mention: Mention) -> dict[str, Any]:
         (row for row in place.rows if not isinstance(row, Alert | AuditEntry)), place.rows[0]
     )
     kind = capfirst(inventory.original(type(first))._meta.verbose_name)
-    return {"key": place.key, "run": place.run, "kind": kind, "sentences": mention.sentences()}
+    authors = mention.scrubber.possible_namesakes(text for _key, text in place.texts)
+    sentences = [*authors, *mention.sentences()]
+    return {"key": place.key, "run": place.run, "kind": kind, "sentences": sentences}
 
 
 @page(Can.PRIVACY, post_only=True)

@@ -6,11 +6,19 @@ from itertools import chain
 
 _MARKS = range(0x300, 0x370)  # accents that are stored apart from their letter
 _LATIN = re.compile(r"LATIN (SMALL|CAPITAL) LETTER (?:DOTLESS )?(\w)(?: WITH (?!SMALL).*)?")
-# By Unicode's names, since it does not decompose the Danish o or the Polish l.
+# Latin, Greek and Cyrillic.
+_LETTERS = chain(range(0xC0, 0x250), range(0x386, 0x500), range(0x1E00, 0x1F00))
+
+
+def _plain(letter: str) -> str:
+    """Latin goes by Unicode's names, since it does not decompose the Danish o or the Polish l."""
+    if found := _LATIN.fullmatch(unicodedata.name(letter, "")):
+        return found[2].lower() if found[1] == "SMALL" else found[2]
+    return unicodedata.normalize("NFD", letter)[0]
+
+
 _BARE = {"\u2019": "'"} | {
-    letter: found[2].lower() if found[1] == "SMALL" else found[2]
-    for letter in map(chr, chain(range(0xC0, 0x250), range(0x1E00, 0x1F00)))
-    if (found := _LATIN.fullmatch(unicodedata.name(letter)))
+    each: _plain(each) for each in map(chr, _LETTERS) if _plain(each) != each
 }
 _TABLE = {ord(letter): plain for letter, plain in _BARE.items()} | dict.fromkeys(_MARKS, "")
 _FORMS = {

@@ -113,22 +113,30 @@ def search(
             continue
         run = _whose(place.run)
         own_names = _own_names(place, run, person) | colleagues_at(run.customer if run else "")
-        scrubber = Scrubber(
-            person, spare=own_names, staff=staff, mails=place.mails, lower_case=lower_case
-        )
         on_their_deal = bool(run and run.deal_id in person.deal_ids)
-        is_named = scrubber.value(texts) != texts
-        if on_their_deal or is_named:
-            is_told = (
-                is_near
-                or bool(scrubber.cutter.passages)
-                or any(map(scrubber.identifiers.search, texts))
-                # A mail that gives a full name is taken at its word; what staff typed is not.
-                or (run is not None and any(map(scrubber.names_in_full, texts)))
+        # Beside a quoted namesake their name proves nothing: first without it, then as a doubt.
+        readings = [(own_names, place.is_setting)]
+        if anywhere.possible_namesakes(texts):
+            readings = [(own_names | person.names, place.is_setting), (own_names, True)]
+        for spare, is_doubtful in readings:
+            scrubber = Scrubber(
+                person, spare=spare, staff=staff, mails=place.mails, lower_case=lower_case
             )
-            is_doubtful = place.is_setting or any(map(scrubber.titled.search, texts))
-            is_certain = is_told and not is_doubtful
-            yield Mention(place, scrubber, own_names, is_certain, on_their_deal, is_named)
+            is_named = scrubber.value(texts) != texts
+            if on_their_deal or is_named:
+                is_told = is_near or _is_told(scrubber, texts, is_mail=run is not None)
+                is_unsure = is_doubtful or any(map(scrubber.titled.search, texts))
+                is_certain = is_told and not is_unsure
+                yield Mention(place, scrubber, spare, is_certain, on_their_deal, is_named)
+
+
+def _is_told(scrubber: Scrubber, texts: list[str], *, is_mail: bool) -> bool:
+    """A mail that gives a full name is taken at its word; a reason that staff typed is not."""
+    return (
+        bool(scrubber.cutter.passages)
+        or any(map(scrubber.identifiers.search, texts))
+        or (is_mail and any(map(scrubber.names_in_full, texts)))
+    )
 
 
 def in_doubt(person: Person, among: Iterable[Place]) -> Iterator[Mention]:

@@ -18,14 +18,14 @@ SHORTEST_ID, SHORTEST_NAME = 7, 3
 # A name in lower case may be an ordinary word, but less likely so after one of these.
 TITLES = ("mr", "mrs", "ms", "miss", "dr", "dhr", "mevr", "mw", "heer", "meneer", "mevrouw")
 _GAP = r"[ \xa0()./-]{0,3}"
+_THEN_ADDRESS = re.compile(rf"[^@<\[\n]{{0,40}}\n?[<\[]\s*(?:mailto:)?{ADDRESS.pattern}[>\]]?")
 
 
 class Scrubber:
     """Finds a person's addresses, phone numbers, ids and names, and their passages in `mails`.
 
     `spare` are the names of those whose text it is: a namesake or a relative keeps their own.
-    `staff` keep their full names, whoever shares a part of one, and so does a namesake whose
-    address follows. `also` are further words to remove.
+    `staff` keep their full names, whoever shares a part of one. `also` are further words to remove.
     `lower_case` adds names in lower case after a title, which only a person may judge.
     """
 
@@ -48,9 +48,7 @@ class Scrubber:
             *(rf"(?<!\d){key}(?!\d)" for key in self.ids if len(key) >= SHORTEST_ID),
             *map(_phone, phone_digits(person)),
         ]
-        in_full = [_name(name) for name in person.full_names if accents.key(name) not in spared]
-        namesake = rf'"?\s*<(?:{_either(map(re.escape, sorted(person.namesakes)))})>'
-        names = [f"{name}(?!{namesake})" for name in in_full]
+        names = [_name(name) for name in person.full_names if accents.key(name) not in spared]
         singles = [part for part in single_names(person) if part.lower() not in taken]
         parts = [
             _name(form, any_case=False)
@@ -59,13 +57,12 @@ class Scrubber:
         ]
         self.titled = _any_of([_after_title(singles if lower_case else ())])
         parts.append(self.titled.pattern)
-        staff_names = (_word(name) for name in staff if " " in name)
-        others = _either([*staff_names, *(name + namesake for name in in_full)])
+        others = _either(_word(name) for name in staff if " " in name)
         self.identifiers = _any_of(identifiers)
         self.full_names = _any_of(names)
         self.named = _any_of([*identifiers, *names])
         further = [_word(also)] if also else []
-        self.pattern = _any_of([*further, *identifiers, *names, f"(?P<other>{others})", *parts])
+        self.pattern = _any_of([*further, *identifiers, *names, f"(?P<staff>{others})", *parts])
         self.cutter = passages.Cutter(self.wrote, mails, PLACEHOLDER, person.phrases)
 
     def wrote(self, passage: Segment) -> bool:
@@ -73,6 +70,16 @@ class Scrubber:
         if self.named.search(passage.author):
             return addresses.isdisjoint(self.person.namesakes)
         return not addresses and repeats(passage.text, self.person.phrases)
+
+    def possible_namesakes(self, texts: Iterable[str]) -> list[str]:
+        """Where their name has an address that is not known as theirs, as above a quotation."""
+        found = (
+            name[0] + address[0]
+            for text in texts
+            for name in self.full_names.finditer(text)
+            if (address := _THEN_ADDRESS.match(text, name.end()))
+        )
+        return [each for each in dict.fromkeys(found) if not self.identifiers.search(each)]
 
     def text(self, text: str) -> str:
         return self.pattern.sub(_replacement, self.cutter.cut(text))
@@ -82,7 +89,7 @@ class Scrubber:
         return rewrite(value, self._leaf)
 
     def names_them(self, text: str) -> bool:
-        return any(not found["other"] for found in self.pattern.finditer(text))
+        return any(not found["staff"] for found in self.pattern.finditer(text))
 
     def names_in_full(self, text: str) -> bool:
         """Whether their full name stands there as a name, unlike in "Will price drop?"."""
@@ -110,7 +117,7 @@ def phone_digits(person: Person) -> list[str]:
 
 
 def _replacement(found: re.Match[str]) -> str:
-    return found["other"] or (found["title"] or "") + PLACEHOLDER
+    return found["staff"] or (found["title"] or "") + PLACEHOLDER
 
 
 def _is_written_as_name(words: str) -> bool:

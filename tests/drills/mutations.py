@@ -382,6 +382,13 @@ MUTATIONS = [
         "test_p9_a_request_that_is_settled",
     ),
     Mutation(
+        "p9_quoted_namesake",
+        "agents/gdpr/others.py",
+        "if anywhere.possible_namesakes(texts):",
+        "if False:",
+        "test_p9_words_under_her_name",
+    ),
+    Mutation(
         "p9_name_without_capitals",
         "agents/gdpr/scrubbing.py",
         "any(map(_is_written_as_name, self.full_names.findall(text)))",

@@ -275,6 +275,8 @@ def test_p9_a_full_name_without_its_capitals_is_left_to_the_officer(company):
         ("José García", "Jose\u0301 Garci\u0301a", True),
         ("Rene Muller", "René Müller", True),
         ("Søren Wałęsa", "Soren Walesa", True),
+        ("Пётр Ковалёв", "Петр Ковалев", True),
+        ("Νίκος Παππάς", "ΝΙΚΟΣ ΠΑΠΠΑΣ", False),
         ("İbrahim Kaya", "İbrahim Kaya", True),
         ("Mehmet Y\u0131lmaz", "MEHMET YILMAZ", False),
         ("Wim van 't Hof", "wim van \u2019t hof", False),
@@ -320,6 +322,32 @@ def test_p9_a_namesake_keeps_his_words_whichever_accents_he_has(company, stored)
     assert ("teak" in copy, "secret" in copy) == (False, False)
     assert list(map(prompt_of, runs)) == before
     assert Ticket.objects.get(runs=runs[1]).text == quoting
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "On Mon, 4 Jan 2027 at 10:00, Anna Jansen <\naj@else.example> wrote:\n>",
+        "From: Anna Jansen [mailto:aj@else.example]\nSent: 4 January 2027\nTo: Kees\nSubject: A\n\n",
+    ],
+)
+def test_p9_words_under_her_name_and_another_address_are_left_to_the_officer(company, header):
+    company.triage()
+    mail = f"Ask {company.anna.email} too.\n\n{header} I, Anna Jansen, have a secret budget."
+    run = company.triage(mail, company.customers(1)[0])
+    browser, who = company.browser(), {"actor": company.operator, "email": company.anna.email}
+
+    assert "secret" not in str(export.export_person(**who))
+    assert "secret" in str(export.export_person(include=[f"run:{run.pk}"], **who))
+    _result, url = erase(company)
+
+    ticket = Ticket.objects.get(runs=run)
+    assert ticket.text.startswith("Ask [erased] too.")
+    assert "I, Anna Jansen, have a secret" in ticket.text + ticket.quoted
+    assert "aj@else.example" in text_of(browser.get(url))
+    browser.post(f"{url}redact/", {"place": f"run:{run.pk}"})
+    ticket.refresh_from_db()
+    assert ("secret" in ticket.text + ticket.quoted, is_open()) == (False, False)
 
 
 def test_the_preview_skips_a_held_run_that_the_erasure_skips(company):

@@ -14,7 +14,7 @@ from django.utils.http import content_disposition_header
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
-from agents.gdpr import erasure, export, inventory, processors, register, report, review
+from agents.gdpr import erasure, export, inventory, others, processors, register, report, review
 from agents.gdpr.others import Mention
 from governance.actors import Can
 from governance.admin.fields import DateInput
@@ -119,7 +119,7 @@ def _listed(mention: Mention) -> dict[str, Any]:
     )
     kind = capfirst(inventory.original(type(first))._meta.verbose_name)
     authors = mention.scrubber.possible_namesakes(text for _key, text in place.texts)
-    sentences = [*authors, *mention.sentences()]
+    sentences = others.distinct([*authors, *mention.sentences(), *mention.scrubber.cutter.passages])
     return {"key": place.key, "run": place.run, "kind": kind, "sentences": sentences}
 
 

@@ -38,5 +38,5 @@ def key(name: str) -> str:
 
 def pattern(word: str) -> str:
     """Matches this word with any accents, or none."""
-    marks = f"[{chr(_MARKS[0])}-{chr(_MARKS[-1])}]*+"
+    marks = f"(?-i:[{chr(_MARKS[0])}-{chr(_MARKS[-1])}]*+)"  # one has a Greek letter as its capital
     return "".join(f"[{re.escape(each)}{_FORMS.get(each, '')}]{marks}" for each in bare(word))

@@ -8,7 +8,7 @@ from agents.gdpr import accents, passages
 from agents.gdpr.people import Person
 from agents.gdpr.values import PLACEHOLDER, rewrite
 from agents.mail.phrases import repeats
-from agents.mail.segments import Segment
+from agents.mail.segments import Segment, segments
 from governance.host import keys
 from governance.mail_terms import ADDRESS
 from governance.privacy.masking import PARTICLES, PHONE_DIGITS, name_parts
@@ -18,7 +18,7 @@ SHORTEST_ID, SHORTEST_NAME = 7, 3
 # A name in lower case may be an ordinary word, but less likely so after one of these.
 TITLES = ("mr", "mrs", "ms", "miss", "dr", "dhr", "mevr", "mw", "heer", "meneer", "mevrouw")
 _GAP = r"[ \xa0()./-]{0,3}"
-_THEN_ADDRESS = re.compile(rf"[^@<\[\n]{{0,40}}\n?[<\[]\s*(?:mailto:)?{ADDRESS.pattern}[>\]]?")
+_THEN_ADDRESS = re.compile(rf'"?\s*[<\[(]\s*(?:mailto:)?{ADDRESS.pattern}[>\])]?')
 
 
 class Scrubber:
@@ -73,13 +73,13 @@ class Scrubber:
 
     def possible_namesakes(self, texts: Iterable[str]) -> list[str]:
         """Where their name has an address that is not known as theirs, as above a quotation."""
-        found = (
-            name[0] + address[0]
-            for text in texts
-            for name in self.full_names.finditer(text)
-            if (address := _THEN_ADDRESS.match(text, name.end()))
-        )
-        return [each for each in dict.fromkeys(found) if not self.identifiers.search(each)]
+        found = []
+        for text in (each for each in texts if "@" in each):
+            found += [part.author for part in segments(text) if self.full_names.search(part.author)]
+            for name in self.full_names.finditer(text):
+                if address := _THEN_ADDRESS.match(text, name.end()):
+                    found.append(name[0] + address[0])
+        return [each for each in found if "@" in each and not self.identifiers.search(each)]
 
     def text(self, text: str) -> str:
         return self.pattern.sub(_replacement, self.cutter.cut(text))

@@ -9,35 +9,17 @@ import pytest
 from django.contrib.auth.models import User
 
 from agents.evaluation import examples, trials
-from agents.gdpr import erasure, export, mentions, register
+from agents.gdpr import erasure, mentions, register
 from agents.models import Rehearsal, Ticket
 from agents.operations import field_tools
 from governance.audit import seal, verify
 from governance.containment import halts
 from governance.errors import Conflict
-from governance.models import Halt, Policy, PrivacyRequest, Prompt, Rule, VaultItem
+from governance.models import Halt, Policy, Prompt, Rule
 from governance.policy import editing, snapshots
-from governance.privacy import vault
+from tests.agents.gdpr.erasing import erase, is_open, listed, prompt_of
 from tests.company import trail
 from tests.pages import text_of
-
-
-def erase(company):
-    """Returns the result, and the page of its request."""
-    result = erasure.erase_person(actor=company.operator, email=company.anna.email, reason="Asked")
-    return result, f"/admin/privacy/{result['request']}/"
-
-
-def listed(browser, url):
-    return list(dict.fromkeys(re.findall(r'name="place" value="(.*?)"', browser.get(url).text)))
-
-
-def is_open():
-    return PrivacyRequest.objects.get(kind="erase").completed_at is None
-
-
-def prompt_of(run):
-    return vault.decrypt(VaultItem.objects.get(run_id=run.pk, kind="prompt")).decode()
 
 
 def test_p9_the_request_stays_open_until_the_officer_has_judged_each_bare_name(company, everything):
@@ -245,111 +227,6 @@ def test_the_preview_names_held_runs_that_quote_her_or_that_hubspot_has_since_li
     assert preview["remains"][-1] in erase(company)[0]["remains"]
 
 
-def test_p9_a_full_name_without_its_capitals_is_left_to_the_officer(company):
-    company.portal.edit(company.anna.contact_id, firstname="Will", lastname="Price")
-    company.triage()
-    mails = ("We will price the tender.", "WILL PRICE be a problem?", "Ask Will Price about oak.")
-    runs = [company.triage(*each) for each in zip(mails, company.customers(3), strict=True)]
-    browser = company.browser()
-
-    copy = str(export.export_person(actor=company.operator, email=company.anna.email))
-    _result, url = erase(company)
-
-    assert [words in copy for words in ("tender", "a problem", "about oak")] == [False, False, True]
-    texts = [Ticket.objects.get(runs=run).text for run in runs]
-    assert texts == [*mails[:2], "Ask [erased] about oak."]
-    assert listed(browser, url) == [f"run:{run.pk}" for run in runs[:2]]
-    browser.post(f"{url}redact/", {"place": f"run:{runs[0].pk}"})
-    browser.post(f"{url}keep/", {"place": f"run:{runs[1].pk}"})
-    assert (Ticket.objects.get(runs=runs[0]).text, is_open()) == ("We [erased] the tender.", False)
-
-
-@pytest.mark.parametrize(
-    ("stored", "written", "is_certain"),
-    [
-        ("piet de groot", "Piet de Groot", True),
-        ("Els Van Den Bosch", "Els van den Bosch", True),
-        ("KARIN DE BOER", "Karin de Boer", True),
-        ("Maria da Silva", "Maria da Silva", True),
-        ("José García", "Jose Garcia", True),
-        ("José García", "Jose\u0301 Garci\u0301a", True),
-        ("Rene Muller", "René Müller", True),
-        ("Søren Wałęsa", "Soren Walesa", True),
-        ("Пётр Ковалёв", "Петр Ковалев", True),
-        ("Νίκος Παππάς", "ΝΙΚΟΣ ΠΑΠΠΑΣ", False),
-        ("İbrahim Kaya", "İbrahim Kaya", True),
-        ("Mehmet Y\u0131lmaz", "MEHMET YILMAZ", False),
-        ("Wim van 't Hof", "wim van \u2019t hof", False),
-        ("Li Wu", "Li wu", False),
-        ("Sanne Bakker", "Sanne bakker", False),
-    ],
-)
-def test_p9_a_full_name_is_erased_or_listed_however_it_is_typed(
-    company, stored, written, is_certain
-):
-    first, last = stored.split(" ", 1)
-    company.portal.edit(company.anna.contact_id, firstname=first, lastname=last)
-    User.objects.create(username="other-sanne", first_name="Sanne", last_name="de Wit")
-    company.triage()
-    run = company.triage(f"Ask {written} about oak.", company.customers(1)[0])
-
-    _result, url = erase(company)
-
-    name, places = ("[erased]", []) if is_certain else (written, [f"run:{run.pk}"])
-    assert Ticket.objects.get(runs=run).text == f"Ask {name} about oak."
-    assert listed(company.browser(), url) == places
-
-
-@pytest.mark.parametrize("stored", ["José García", "Jose Garcia"])
-def test_p9_a_namesake_keeps_his_words_whichever_accents_he_has(company, stored):
-    company.portal.edit(company.anna.contact_id, firstname="José", lastname="García")
-    company.triage()
-    first, last = stored.split()
-    twin = company.portal.add_customer("twin@else.example", first_name=first, last_name=last)
-    quoting = (
-        "See below.\n\nOn Mon, 4 Jan 2027 at 10:00, Jose Garcia <twin@else.example> wrote:\n"
-        "> Our budget is secret."
-    )
-    runs = [
-        company.triage("I want teak, says José García.", twin),
-        company.triage(quoting, company.customers(1)[0]),
-    ]
-    before = list(map(prompt_of, runs))
-
-    copy = str(export.export_person(actor=company.operator, email=company.anna.email))
-    erase(company)
-
-    assert ("teak" in copy, "secret" in copy) == (False, False)
-    assert list(map(prompt_of, runs)) == before
-    assert Ticket.objects.get(runs=runs[1]).text == quoting
-
-
-@pytest.mark.parametrize(
-    "header",
-    [
-        "On Mon, 4 Jan 2027 at 10:00, Anna Jansen <\naj@else.example> wrote:\n>",
-        "From: Anna Jansen [mailto:aj@else.example]\nSent: 4 January 2027\nTo: Kees\nSubject: A\n\n",
-    ],
-)
-def test_p9_words_under_her_name_and_another_address_are_left_to_the_officer(company, header):
-    company.triage()
-    mail = f"Ask {company.anna.email} too.\n\n{header} I, Anna Jansen, have a secret budget."
-    run = company.triage(mail, company.customers(1)[0])
-    browser, who = company.browser(), {"actor": company.operator, "email": company.anna.email}
-
-    assert "secret" not in str(export.export_person(**who))
-    assert "secret" in str(export.export_person(include=[f"run:{run.pk}"], **who))
-    _result, url = erase(company)
-
-    ticket = Ticket.objects.get(runs=run)
-    assert ticket.text.startswith("Ask [erased] too.")
-    assert "I, Anna Jansen, have a secret" in ticket.text + ticket.quoted
-    assert "aj@else.example" in text_of(browser.get(url))
-    browser.post(f"{url}redact/", {"place": f"run:{run.pk}"})
-    ticket.refresh_from_db()
-    assert ("secret" in ticket.text + ticket.quoted, is_open()) == (False, False)
-
-
 def test_the_preview_skips_a_held_run_that_the_erasure_skips(company):
     company.triage()
     User.objects.create(username="other-anna", first_name="Anna", last_name="de Wit")
@@ -361,26 +238,6 @@ def test_the_preview_skips_a_held_run_that_the_erasure_skips(company):
 
     assert not any("stays open" in line for line in preview["remains"])
     assert erase(company)[0]["complete"]
-
-
-def test_p9_a_name_in_lower_case_after_a_title_is_left_to_the_officer(company):
-    company.portal.edit(company.anna.contact_id, firstname="Will", lastname="de Price-Oz")
-    company.triage()
-    kees = company.portal.add_customer("kees@tulpenhof.example", company_id=company.anna.company_id)
-    ordinary = "Our 5 MW will open in 20 ms. The price is high."
-    colleagues = company.triage(f"Ask {company.anna.email}. {ordinary}", kees)
-    mails = ("mrs price sent me.", "De heer w. de price belde.", "Mr Oak asks your price.")
-    runs = [company.triage(*each) for each in zip(mails, company.customers(3), strict=True)]
-    browser = company.browser()
-
-    _result, url = erase(company)
-
-    assert Ticket.objects.get(runs=colleagues).text == f"Ask [erased]. {ordinary}"
-    assert listed(browser, url) == [f"run:{run.pk}" for run in (colleagues, *runs[:2])]
-    assert "sent me.”'" not in text_of(browser.get(url))
-    browser.post(f"{url}redact/", {"place": f"run:{runs[1].pk}", "also": "belde"})
-    assert Ticket.objects.get(runs=runs[1]).text == "De heer w. de [erased] [erased]."
-    assert browser.get(f"{url}erase/").url == url
 
 
 def test_mail_that_she_sends_after_her_erasure_is_no_part_of_it(company):

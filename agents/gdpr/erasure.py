@@ -74,11 +74,13 @@ def _kept_by_holds(found: Footprint, naming: set[int]) -> set[str]:
     if not held:
         return held
     footprint.learn_their_words(found)
+    held_halts = []
+    if any(key.startswith("halt:") for key in held):
+        held_halts = [place for place in places.outside_runs() if place.key in held]
 
     def held_among(runs: set[int]) -> Iterator[Place]:
         yield from places.of_runs(pk for pk in runs if places.run_key(pk) in held)
-        if any(key.startswith("halt:") for key in held):
-            yield from (place for place in places.outside_runs() if place.key in held)
+        yield from held_halts
 
     person = found.person
     certain = (each for each in others.search(person, held_among(naming)) if each.is_certain)

@@ -382,6 +382,13 @@ MUTATIONS = [
         "test_p9_a_request_that_is_settled",
     ),
     Mutation(
+        "p9_withdrawn_before_the_lock",
+        "agents/gdpr/erasure.py",
+        "reason=reason, request_id=request_id)",
+        "reason=reason)",
+        "test_p9_a_request_that_is_withdrawn_just",
+    ),
+    Mutation(
         "p9_quoted_namesake",
         "agents/gdpr/others.py",
         "if anywhere.possible_namesakes(texts):",

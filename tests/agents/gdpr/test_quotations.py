@@ -2,15 +2,12 @@
 
 import pytest
 
-from agents.gdpr import erasure, export, review
+from agents.gdpr import export, review
 from agents.models import Ticket
 from governance.models import PrivacyRequest
+from tests.agents.gdpr.erasing import erase
 
 HERS = "I am in hospital next week. My home is Vlierstraat 12."
-
-
-def erase(company):
-    return erasure.erase_person(actor=company.operator, email=company.anna.email, reason="Asked")
 
 
 @pytest.mark.parametrize("marks", ['""', "“”", "„“", "«»"])
@@ -19,7 +16,7 @@ def test_p9_erasure_takes_her_words_from_between_his_quotation_marks(company, ev
     his = "Anna Jansen wrote {}{}{} Our motto is {}always on time, every time{}."
     run = company.triage(his.format(marks[0], HERS, marks[1], *marks), company.customers(1)[0])
 
-    assert erase(company)["complete"]
+    assert erase(company)[0]["complete"]
 
     assert [word for word in ("hospital", "vlierstraat") if word in everything()] == []
     assert "always on time, every time" in Ticket.objects.get(runs=run).text
@@ -29,7 +26,7 @@ def test_p9_her_quoted_words_under_a_first_name_alone_are_not_overlooked(company
     company.triage(HERS)
     run = company.triage(f"Anna wrote this.\n\n> {HERS}\n\nCan you visit?", company.customers(1)[0])
 
-    result = erase(company)
+    result, _url = erase(company)
     assert not result["complete"]
     review.redact(result["request"], f"run:{run.pk}", actor=company.operator)
 

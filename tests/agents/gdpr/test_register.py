@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from agents.gdpr import register, retention
+from agents.gdpr import footprint, register, retention
 from agents.models import Run
 from governance.actors import SYSTEM, Role
 from governance.models import Alert, AuditEntry, LegalHold, PrivacyRequest
@@ -107,6 +107,24 @@ def test_p9_a_request_that_is_settled_during_the_press_is_not_carried_out(
     assert PrivacyRequest.objects.count() == 1
     assert AuditEntry.objects.filter(verb="erase_person").count() == erasures
     assert Run.objects.filter(address=company.anna.email).exists() != bool(erasures)
+
+
+def test_p9_a_request_that_is_withdrawn_just_before_the_lock_erases_nobody(company, monkeypatch):
+    company.triage()
+    browser, trace = company.browser(), footprint.trace
+    url = browser.post(PAGE, {"kind": "erase", "email": company.anna.email}).url
+
+    def withdraw_first(person):
+        monkeypatch.setattr(footprint, "trace", trace)
+        register.close_request(PrivacyRequest.objects.get().pk, actor=company.operator, reason="No")
+        return trace(person)
+
+    monkeypatch.setattr(footprint, "trace", withdraw_first)
+    page = browser.post(f"{url}erase/", {"reason": "She asked", "confirm": "on"}, follow=True)
+
+    assert "This request is already closed." in page.text
+    assert Run.objects.get().address == company.anna.email
+    assert not AuditEntry.objects.filter(verb="erase_person").exists()
 
 
 def test_the_register_takes_a_fixed_number_of_queries(company):
